@@ -1,0 +1,61 @@
+"""Compile the kernels, and copy the workflow from the root into the wheel."""
+
+import os
+import platform
+import shutil
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
+
+WORKFLOW = ["Snakefile", "rules", "scripts", "envs", "config", "schemas", "profiles", "report"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+
+
+class BuildWithWorkflow(build_py):
+    def run(self) -> None:
+        super().run()
+        if self.editable_mode:
+            return
+        target = Path(self.build_lib, "fleetseq", "bundled")
+        shutil.rmtree(target, ignore_errors=True)
+        target.mkdir(parents=True)
+        for source in map(Path, WORKFLOW):
+            if source.is_dir():
+                shutil.copytree(source, target / source, ignore=shutil.ignore_patterns("__*"))
+            elif source.exists():
+                shutil.copy(source, target)
+
+
+def kernels() -> list[Extension]:
+    """One extension for each .pyx file, or for those whose path holds $FLEETSEQ_KERNELS."""
+    flags = ["-O3", "-g0", "-ffp-contract=off"]  # fused multiply-add would vary results by machine
+    if platform.machine() == "x86_64" and platform.system() == "Linux":
+        flags.append("-mpopcnt")  # NumPy needs it too; vector instructions are chosen at run time
+    return [
+        Extension(
+            ".".join(source.relative_to("src").with_suffix("").parts),
+            [str(source)],
+            include_dirs=[str(source.parent), "src/fleetseq"],
+            depends=[str(header) for header in source.parent.glob("*.h")],
+            extra_compile_args=flags,
+        )
+        for source in sorted(Path("src").rglob("*.pyx"))
+        if os.environ.get("FLEETSEQ_KERNELS", "") in str(source)
+    ]
+
+
+setup(
+    ext_modules=cythonize(
+        kernels(), build_dir="build/cython", include_path=["src"], compiler_directives=DIRECTIVES
+    ),
+    cmdclass={"build_py": BuildWithWorkflow},
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,5 @@
+import sys
+
+from fleetseq.cli import main
+
+sys.exit(main())

@@ -1,0 +1,96 @@
+"""The fleetseq command. Each subcommand is a module here, imported only when it runs.
+
+A module gives `add_arguments(parser)` and `run(args)`, which may return an exit status. One that
+sets `PASS_THROUGH = True` gets the options it does not know in `args.extra`.
+"""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+
+from fleetseq import __version__
+from fleetseq.errors import FleetseqError
+
+COMMANDS = {
+    "demo": "make a small plate and BAM, and run the workflow on them",
+    "init": "draft a project from a folder of reads",
+    "run": "run the Snakemake workflow on a project",
+    "index": "build the index of a transcriptome",
+    "count": "turn a plate's FASTQ files into a gene-by-well matrix",
+    "demultiplex": "write a FASTQ file for each well",
+    "split": "demultiplex a lane into compact chunks",
+    "align": "map chunks and write their hashed records",
+    "hash": "turn a SAM or BAM file into hashed records",
+    "merge": "reduce hashed records to the matrix",
+    "prep": "filter, sort, mark duplicates and recalibrate in one pass",
+    "gather-recal": "join recalibration tables",
+    "report": "write the HTML report and the h5ad file",
+    "plan": "estimate time and cost on each backend",
+    "deploy": "create the AWS resources for remote runs",
+    "worker": "run jobs from the queues",
+    "status": "show the progress of a remote run",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # No command does linear algebra worth a pool of spinning threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = _top_parser().parse_args(words[:1]).command
+    module = importlib.import_module(f"fleetseq.cli.{name.replace('-', '_')}")
+    parser = argparse.ArgumentParser(
+        prog=f"fleetseq {name}", description=module.__doc__, allow_abbrev=False
+    )
+    module.add_arguments(parser)
+    if getattr(module, "PASS_THROUGH", False):
+        args, extra = parser.parse_known_args(words[1:])
+        args.extra = extra
+    else:
+        args = parser.parse_intermixed_args(words[1:])
+
+    _log_to_stderr()
+    if threading.current_thread() is threading.main_thread():
+        # Unwinding, unlike the default action, removes scratch files and partial outputs.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return module.run(args) or 0
+    except FleetseqError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory; lower --memory or --threads, or use a larger machine"
+    except KeyboardInterrupt:
+        return 130
+    print(f"fleetseq {name}: error: {message}", file=sys.stderr)
+    return 1
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fleetseq",
+        description="Count UMI RNA-seq plates and prepare alignments for variant calling.",
+        epilog="commands:\n" + "\n".join(f"  {name:14}{text}" for name, text in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"fleetseq {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+    return parser
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname}: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _log_to_stderr() -> None:
+    logger = logging.getLogger("fleetseq")
+    logger.setLevel(logging.INFO)
+    if not any(isinstance(handler, _Stderr) for handler in logger.handlers):
+        logger.addHandler(_Stderr())

@@ -1,0 +1,1 @@
+"""From multiplexed UMI reads to a gene-by-well matrix."""
