@@ -1,0 +1,96 @@
+"""Shared AWS clients, and their failures as short messages. boto3 is imported on first use."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fleetseq.errors import FleetseqError
+
+CONNECTIONS = 64
+
+NO_CREDENTIALS = (
+    "no AWS credentials were found; run `aws configure` or `aws sso login`, "
+    "or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+)
+_BAD_CREDENTIALS = "AWS refused the credentials, which are wrong or have expired; sign in again"
+_PROBLEMS = {
+    "NoSuchBucket": "no such bucket; check its name and the region, or run `fleetseq deploy`",
+    "NoSuchKey": "no such object",
+    "404": "no such object",
+    "403": "access denied; check the credentials and their permissions",
+    "PreconditionFailed": "the object changed while it was being read; run again",
+    "ExpiredToken": _BAD_CREDENTIALS,
+    "ExpiredTokenException": _BAD_CREDENTIALS,
+    "InvalidAccessKeyId": _BAD_CREDENTIALS,
+    "InvalidClientTokenId": _BAD_CREDENTIALS,
+    "SignatureDoesNotMatch": _BAD_CREDENTIALS,
+    "UnrecognizedClientException": _BAD_CREDENTIALS,
+}
+
+_clients: dict[tuple[object, ...], Any] = {}
+_lock = threading.Lock()
+
+
+class AwsError(FleetseqError):
+    """A failed AWS call. `code` is the service's name for the failure, where it gave one."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def client(service: str, *, attempts: int | None = None) -> Any:
+    """Return a client that threads may share. A change of AWS_* variables gives a new one."""
+    key = (service, attempts, *(item for item in os.environ.items() if item[0][:4] == "AWS_"))
+    with _lock:
+        if key not in _clients:
+            _clients[key] = _new_client(service, attempts)
+        return _clients[key]
+
+
+def _new_client(service: str, attempts: int | None) -> Any:
+    import boto3
+    from botocore.config import Config
+
+    attempts = attempts or int(os.environ.get("AWS_MAX_ATTEMPTS", 5))
+    config = Config(
+        retries={"mode": "standard", "total_max_attempts": attempts},
+        max_pool_connections=CONNECTIONS,
+        connect_timeout=10,
+        tcp_keepalive=True,
+    )
+    # The AWS command line reads AWS_REGION, which boto3 ignores.
+    return boto3.Session(region_name=os.environ.get("AWS_REGION")).client(service, config=config)
+
+
+def error_code(error: Any) -> str:
+    return str(error.response.get("Error", {}).get("Code", ""))
+
+
+@contextmanager
+def explained(subject: str) -> Iterator[None]:
+    """Turn a failed call about `subject` into an AwsError."""
+    from boto3.exceptions import Boto3Error
+    from botocore import exceptions
+    from s3transfer.exceptions import S3DownloadFailedError
+
+    try:
+        yield
+    except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError):
+        raise AwsError(NO_CREDENTIALS) from None
+    except exceptions.NoRegionError:
+        raise AwsError("no AWS region is set; set AWS_REGION or run `aws configure`") from None
+    except exceptions.ClientError as error:
+        raise _refusal(subject, error) from None
+    except (exceptions.BotoCoreError, Boto3Error, S3DownloadFailedError) as error:
+        if isinstance(error.__context__, exceptions.ClientError):
+            raise _refusal(subject, error.__context__) from None
+        raise AwsError(f"{subject}: {error}") from None
+
+
+def _refusal(subject: str, error: Any) -> AwsError:
+    code = error_code(error)
+    stated = f"{error.response.get('Error', {}).get('Message') or 'refused'} ({code})"
+    return AwsError(f"{subject}: {_PROBLEMS.get(code, stated)}", code)
