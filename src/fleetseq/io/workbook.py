@@ -1,0 +1,70 @@
+"""The cells of an Excel workbook, as text."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from openpyxl import load_workbook
+
+from fleetseq.errors import InputError
+
+MAX_CELLS = 20_000_000
+MAX_ROWS = 1 << 20  # Excel's own
+_UNPACKED = 8  # XML spends about this many bytes for each that a text file would
+
+
+def read_worksheets(data: bytes, path: Path, limit: int) -> dict[str, list[list[str]]]:
+    """The rows of each visible worksheet, from row 1 and column A."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _UNPACKED * limit:
+                raise InputError(path, f"unpacks to over {_UNPACKED * limit >> 20} MB")
+        with warnings.catch_warnings(action="ignore"):  # about styles and other decoration
+            values, typed = _cells(data, path, values=True), _cells(data, path, values=False)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        problem = f"is not a readable Excel workbook ({error}); save it as .xlsx or .csv"
+        raise InputError(path, problem) from None
+    # A formula that no spreadsheet has worked out has no value, and stands as it was typed.
+    return {
+        name: [
+            [text if value is None else value for value, text in zip(*pair, strict=True)]
+            for pair in zip(rows, [[c or "" for c in row] for row in typed[name]], strict=True)
+        ]
+        for name, rows in values.items()
+    }
+
+
+def _cells(data: bytes, path: Path, *, values: bool) -> dict[str, list[list[str | None]]]:
+    book = load_workbook(io.BytesIO(data), read_only=True, data_only=values)
+    sheets: dict[str, list[list[str | None]]] = {}
+    count = 0
+    for sheet in book.worksheets:
+        if sheet.sheet_state != "visible":
+            continue
+        sheet.reset_dimensions()  # some programs state a wrong size
+        rows = sheets[sheet.title] = []
+        for row in sheet.iter_rows():
+            count += len(row)
+            if count > MAX_CELLS or len(rows) == MAX_ROWS:
+                raise InputError(path, f"spans over {MAX_CELLS:,} cells or {MAX_ROWS:,} rows")
+            rows.append([_text(cell) for cell in row])
+    return sheets
+
+
+def _text(cell: Any) -> str | None:
+    value = cell.value
+    if value is None:
+        return "" if cell.data_type == "str" else None  # "str": a formula that gave ""
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if re.fullmatch("00+", cell.number_format or "") and value == int(value):
+        return str(int(value)).zfill(len(cell.number_format))  # shown as 001
+    return f"{value:.15g}"
