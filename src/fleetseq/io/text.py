@@ -3,14 +3,17 @@
 import zlib
 from collections.abc import Generator
 from pathlib import Path
+from typing import cast
 
 from charset_normalizer import from_bytes
-from isal.igzip_lib import IsalError
+from isal import igzip_lib
 from xopen import xopen
 
 from fleetseq.errors import InputError
 
 BLOCK = 4 << 20
+_ISAL_ERROR = cast(type[Exception], igzip_lib.IsalError)  # its stub calls it an instance
+UNPACKING_ERRORS = (EOFError, OSError, zlib.error, _ISAL_ERROR)
 
 
 def read_blocks(path: Path) -> Generator[bytes, None, None]:
@@ -19,7 +22,7 @@ def read_blocks(path: Path) -> Generator[bytes, None, None]:
         with xopen(path, "rb", threads=0) as stream:
             while block := stream.read(BLOCK):
                 yield block
-    except (EOFError, OSError, zlib.error, IsalError) as error:
+    except UNPACKING_ERRORS as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(path, error.strerror) from None
         raise InputError(path, f"the file is cut or corrupt ({error}); copy it again") from None

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 SPIKE = re.compile(r"(?:[gt]Spikein_)?(?:ERCC-\d+(?:_gene)?|SIRV\d+)")  # ERCC2 is a human gene
 MITO_CONTIG = re.compile(r"(?i)chrM|chrMT|MT|(?:NC_012920|NC_005089)(?:\.\d+)?")
 _MITO_SYMBOL = re.compile(r"(?i)mt[-:].+")
-_ACCESSION = re.compile(r"(ENS[A-Z]*\d+|[NX][MR]_\d+)(?:\.\d+)?(?:_\d+)?(?:_PAR_Y)?")
+_ACCESSION = re.compile(r"(?i)(ENS[A-Z]*\d+|[NX][MR]_\d+)(?:\.\d+)?(?:_\d+)?(?:_PAR_Y)?")
 
 
 class Gene(NamedTuple):
@@ -28,7 +28,7 @@ class Gene(NamedTuple):
 def accession(name: str) -> str:
     """An Ensembl or RefSeq ID without its version; any other name as it is."""
     match = _ACCESSION.fullmatch(name)
-    return match[1] if match else name
+    return match[1].upper() if match else name
 
 
 def is_non_coding(biotype: str) -> bool:
@@ -95,6 +95,11 @@ def _mark_readthroughs(features: list[Feature]) -> list[Feature]:
 
 
 def _named_apart(features: list[Feature]) -> list[Feature]:
+    genes = {feature.name for feature in features if feature.kind != "decoy"}
+    features = [
+        f._replace(name=f"{f.name}_decoy") if f.kind == "decoy" and f.name in genes else f
+        for f in features
+    ]
     uses = Counter(feature.name for feature in features)
     shared = [name for name, count in uses.items() if count > 1]
     if shared:
@@ -106,7 +111,7 @@ def _named_apart(features: list[Feature]) -> list[Feature]:
     taken = set(uses)
     for feature in features:
         if uses[feature.name] > 1:
-            name = f"{feature.name}_{'decoy' if feature.kind == 'decoy' else feature.id}"
+            name = f"{feature.name}_{feature.id}"
             while name in taken:
                 name += "_"
             taken.add(name)

@@ -152,7 +152,7 @@ def _gene_columns(
         """Whether a column has one value for each value of another, and about as many."""
         pairs = {(row.cell(key), row.cell(at)) for row in sample if row.cell(at) and row.cell(key)}
         keys = len({pair[0] for pair in pairs})
-        return len(pairs) <= 1.05 * keys and len(set(values[at])) >= min(keys / 2, keys - 20)
+        return len(pairs) <= 1.05 * keys and 2 * len(set(values[at])) >= keys - 1
 
     biotype = next((at for at in values if mostly(at, _BIOTYPE)), None)
     names = [at for at in values if at != biotype]
@@ -160,8 +160,11 @@ def _gene_columns(
     if not names:
         raise table.error("has transcripts but no column of genes", sample[0])
     key = next((at for at in names if mostly(at, _GENE_ID)), names[0])
-    symbols = (at for at in names if at != key and follows(at, key) and not _is_prose(values[at]))
-    symbol = next(symbols, None)
+    # Symbols stand beside a column of IDs, or third as kb writes them; remarks are not symbols.
+    has_ids = mostly(key, _GENE_ID) or (listing, key) == ([0], 1)
+    others = [at for at in names if at != key and 3 * len(values[at]) > len(sample)]
+    symbols = (at for at in others if follows(at, key) and not _is_prose(values[at]))
+    symbol = next(symbols, None) if has_ids else None
     if symbol is None:
         numbers = (at for at in values if at != key and is_count(at) and follows(key, at))
         entrez = next((at for at in numbers if follows(at, key) and len(values) == 2), None)

@@ -41,6 +41,9 @@ def read_sheet(
     )
     if not entries:
         raise InputError(path, "holds no barcodes; it needs a column of sequences such as ACGTCA")
+    spellings: dict[str, str] = {}
+    for entry in entries:  # P1 and p1 are one plate
+        entry.plate = spellings.setdefault(entry.plate.casefold(), entry.plate)
     if plate:
         entries = _one_plate(path, entries, plate)
     if len(entries) > MAX_WELLS:
@@ -95,12 +98,11 @@ def _one_plate(path: Path, entries: list[Entry], plate: str) -> list[Entry]:
     plates = _plates(entries)
     if plates == [""]:
         raise InputError(path, f"names no plates, so --plate {plate!r} cannot choose; leave it out")
-    alike = [name for name in plates if name.casefold() == plate.casefold()]
-    if plate not in plates and len(alike) != 1:
-        raise InputError(
-            path, f"has no plate {plate!r}; it has {', '.join(map(repr, plates[:20]))}"
-        )
-    return [entry for entry in entries if entry.plate == (plate if plate in plates else alike[0])]
+    chosen = [entry for entry in entries if entry.plate.casefold() == plate.casefold()]
+    if not chosen:
+        names = ", ".join(map(repr, plates[:20]))
+        raise InputError(path, f"has no plate {plate!r}; it has {names}")
+    return chosen
 
 
 def _check_barcodes(path: Path, entries: list[Entry], length: int | None) -> None:

@@ -27,4 +27,4 @@ def is_dna(cell: str) -> bool:
 def is_nearly_dna(cell: str) -> bool:
     """A barcode, perhaps mistyped."""
     bases = sum(letter in "ACGTN" for letter in cell.upper())
-    return bases >= 4 and bases >= 0.8 * len(cell)
+    return bases >= 4 and bases >= (0.65 if cell.isupper() else 0.8) * len(cell)

@@ -21,6 +21,7 @@ _PLATE = re.compile(r"plates?(id|name|no|nr|number|barcode)?")
 _ROW = re.compile(r"(well|plate)?row")
 _COLUMN = re.compile(r"(well|plate)?col(umn)?")
 _KNOWN = (_BARCODE, _POSITION, _NAME, _PLATE, _ROW, _COLUMN)
+_PLATE_STEM = re.compile(r"(p|plate|set)[ _-]?0|t0s0")  # with 0 for any number; TruGrade's T96s1
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +209,9 @@ def _header_and_body(table: Table, rows: list[Row], at: int) -> tuple[Row, list[
             raise table.error(f"the barcode is not in column {at + 1}, as the others are", row)
         note = len(row.cells) != width or row.line > last + 1 or (width == 1 and " " in cell)
         if not cell or (row.line > last and note):
-            if len(row.cells) < width and any(map(is_nearly_dna, " ".join(row.cells).split())):
+            if len(row.cells) < width and any(
+                map(is_nearly_dna, re.split(r"\W", " ".join(row.cells)))
+            ):
                 raise table.error("the row's cells are not divided as the others are", row)
             left_out.append(row)
         elif table.separator == " " and len(row.cells) != width:
@@ -302,15 +305,13 @@ def _separating(columns: list[_Column], values: list[str]) -> _Column | None:
 def _unnamed_plate_column(columns: list[_Column], names: _Column | None) -> _Column | None:
     if not names:
         return None
-    if _repeats(names.values):
-        return _separating(columns, names.values)
     for column in columns:
         stems = {re.sub(r"\d+", "0", value).lower() for value in column.values}
-        numbered = len(stems) == 1 and re.fullmatch(r"(p|plate|set)[ _-]?0|\D.*0.+0", min(stems))
-        leads = len(columns) == 1 and column.number < names.number and _repeats(column.values)
-        if all(column.values) and (leads or (numbered and len(columns) == 1)):
+        numbered = len(stems) == 1 and _PLATE_STEM.fullmatch(min(stems))
+        leads = column.number < names.number and _repeats(column.values) and all(column.values)
+        if (numbered or leads) and not _repeats(names.values, column):
             return column
-    return None
+    return _separating(columns, names.values) if _repeats(names.values) else None
 
 
 def _extra_columns(columns: list[_Column]) -> dict[str, _Column]:
