@@ -49,8 +49,8 @@ def genes(reference):
         "MARCH1\tENSG01\tNM_1\nMARCH1\tENSG01\tNM_2\nNaN\tENSG02\tNM_3\n",
         "NM_1\tMARCH1\tchr4\nNM_2\tMARCH1\tchr4\nNM_3\tNaN\tchr5\n",
         "NM_1\t55016\tMARCH1\nNM_2\t55016\tMARCH1\nNM_3\t7\tNaN\n",
-        "NM_1 G1 MARCH1 M-201 4 10 90 +\nNM_2 G1 MARCH1 M-202 4 20 90 +\nNM_3 G2 NaN N-201 X 1 9 -\n",
-        "Gene name,Gene stable ID,Transcript stable ID\nMARCH1,G1,NM_1\nMARCH1,G1,NM_2\nNaN,G2,NM_3",
+        "NM_1 G1 MARCH1 M-1 4 10 90 +\nNM_2 G1 MARCH1 M-2 4 20 90 +\nNM_3 G2 NaN N-1 X 1 9 -\n",
+        "Gene name,Gene stable ID,Transcript ID\nMARCH1,G1,NM_1\nMARCH1,G1,NM_2\nNaN,G2,NM_3",
     ],
 )
 def test_each_form_of_map_gives_the_same_features(load, content):
