@@ -1,0 +1,5 @@
+# Every job runs on this machine. Lower cores to leave some of it free.
+cores: all
+scheduler: greedy
+rerun-incomplete: true
+show-failed-logs: true

@@ -1,0 +1,24 @@
+rule index:
+    """Build the index of the reference."""
+    input:
+        **reference_files(),
+    output:
+        index_files(),
+    log:
+        here("<logs>/index.log"),
+    benchmark:
+        here("<benchmarks>/index.tsv")
+    localrule: OFFSITE
+    conda:
+        ALIGNER_ENV
+    threads: 4
+    resources:
+        mem_mb=6000,
+        runtime=60,
+    params:
+        reference=reference_options,
+        aligner=settings["aligner"],
+        folder=output_folder,
+    shell:
+        "fleetseq index {params.reference:q} --aligner {params.aligner:q} --threads {threads} "
+        "-o {params.folder:q} 2> {log:q}"

@@ -1,0 +1,117 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: See config/README.md.
+# x-file marks a path that must exist, and x-aliases lists other accepted names.
+type: object
+additionalProperties: false
+properties:
+  samples:
+    description: The sample sheet, with a row for each lane of each plate.
+    type: string
+    x-file: true
+  barcodes: {$ref: "samples.schema.yaml#/properties/barcodes"}
+  sheet_plate: {$ref: "samples.schema.yaml#/properties/sheet_plate"}
+  barcode_column: {$ref: "samples.schema.yaml#/properties/barcode_column"}
+  well_column: {$ref: "samples.schema.yaml#/properties/well_column"}
+  protocol: {$ref: "samples.schema.yaml#/properties/protocol"}
+  read_structure: {$ref: "samples.schema.yaml#/properties/read_structure"}
+  tag_read: {$ref: "samples.schema.yaml#/properties/tag_read"}
+  reference:
+    description: Indent transcripts, genome or index under it.
+    type: object
+    default: {}
+    additionalProperties: false
+    properties:
+      transcripts:
+        description: A FASTA file of transcripts.
+        type: string
+        x-file: true
+      genome:
+        description: A FASTA file of the genome, to cut the transcripts from.
+        type: string
+        x-file: true
+      genes:
+        description: A transcript-to-gene table, or a GTF or GFF3 file.
+        type: string
+        x-file: true
+      extra:
+        description: FASTA files of further genes, such as transgenes or non-coding RNA.
+        type: array
+        items: {type: string, x-file: true}
+        default: []
+      spikes:
+        description: FASTA files of spike-ins.
+        type: array
+        items: {type: string, x-file: true}
+        default: []
+      decoys:
+        description: FASTA files of sequences whose reads are set aside, such as rRNA.
+        type: array
+        items: {type: string, x-file: true}
+        default: []
+      index:
+        description: The folder of an index that `fleetseq index` has built.
+        type: string
+        x-file: true
+  rules:
+    description: The preset of counting rules.
+    enum: [default, dge]
+    default: default
+  set:
+    description: Single counting rules that differ from the preset, as name and value.
+    type: object
+    additionalProperties: {type: [string, number, boolean]}
+    default: {}
+  aligner:
+    description: The program that maps the reads.
+    enum: [builtin, bwa]
+    default: builtin
+  umi_collapse:
+    description: Whether UMIs one mismatch apart are one molecule (directional) or two (exact).
+    enum: [exact, directional]
+    default: exact
+  per_position:
+    description: Whether to count molecules by position as well as by gene; true or false.
+    type: boolean
+    default: false
+  share_ambiguous:
+    description: Whether to write a matrix that shares out ambiguous molecules; true or false.
+    type: boolean
+    default: false
+  demultiplex:
+    description: Whether to write a FASTQ file for each well; true or false.
+    type: boolean
+    default: false
+  reports:
+    description: Whether to write the HTML reports, h5ad files and MultiQC sections; true or false.
+    type: boolean
+    default: true
+  form:
+    description: One job for a plate (fused), or a job for each chunk and shard (scattered).
+    enum: [fused, scattered]
+  chunk_reads:
+    description: Read pairs in a chunk of the scattered form, such as 4000000 or 4M.
+    type: integer
+    minimum: 1
+    default: 8000000
+  shards:
+    description: Jobs that share the merge of a plate in the scattered form, from 1 to 256.
+    type: integer
+    minimum: 1
+    maximum: 256
+    default: 4
+  memory:
+    description: Memory for a count or a merge shard, such as 4G. Work spills to disk beyond it.
+    type: string
+    default: 4G
+  prep: {$ref: prep.schema.yaml}
+  prep_on_submitter:
+    description: Whether prep runs on the submitting machine under any profile; true or false.
+    type: boolean
+    default: false
+  fleet:
+    description: The fleet that runs the jobs. The aws-lambda and aws-sqs profiles set it.
+    enum: [lambda, sqs]
+  pathvars:
+    description: Other folders for Snakemake's results, resources, temp, logs and benchmarks.
+    type: object
+    additionalProperties: {type: string}
