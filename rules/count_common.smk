@@ -16,10 +16,6 @@ SCRATCH = "<temp>/count/{key}/{recipe}"
 SCRATCH_ROOT = location("<temp>/count")
 COUNTS = "<results>/counts/{plate}"
 
-# Low rates, in reads for each core and second, that size chunks for a function's time limit.
-SLOWEST_MAPPING = {"builtin": 50_000, "bwa": 2_000}
-SCRATCH_BYTES_PER_READ = {"builtin": 100, "bwa": 500}
-
 
 def one_of(names):
     """A wildcard constraint that takes just these names. With none, it takes nothing."""
@@ -154,8 +150,8 @@ def chunk_reads():
     if not FLEET:
         return settings["chunk_reads"]
     largest = FLEET.largest_task(
-        per_core_second=SLOWEST_MAPPING[settings["aligner"]],
-        bytes_each=SCRATCH_BYTES_PER_READ[settings["aligner"]],
+        per_core_second=arguments.SLOWEST_MAPPING[settings["aligner"]],
+        bytes_each=arguments.SCRATCH_BYTES_PER_READ[settings["aligner"]],
     )
     return min(settings["chunk_reads"], largest)
 

@@ -10,7 +10,7 @@ rule merge_shard:
         BASE_ENV
     threads: 2
     resources:
-        mem_mb=MEMORY_MB,
+        mem_mb=FLEET.memory_mb(MEMORY_MB) if FLEET else MEMORY_MB,
         runtime=30,
     params:
         hashed=hashed_only,

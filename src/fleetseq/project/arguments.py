@@ -10,6 +10,10 @@ import json
 from fleetseq.project.samples import Plate
 from fleetseq.project.settings import Settings
 
+# Cautious figures that size chunks for a function's limits; rates are reads for each core-second.
+SLOWEST_MAPPING = {"builtin": 50_000, "bwa": 2_000}
+SCRATCH_BYTES_PER_READ = {"builtin": 100, "bwa": 500}
+
 _SHEET_OPTIONS = {
     "sheet_plate": "--plate",
     "barcode_column": "--barcode-column",

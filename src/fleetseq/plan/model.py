@@ -1,0 +1,285 @@
+"""The time and cost of one workload on one backend with given settings.
+
+A core anywhere is taken to be as fast as one here. docs/choosing.md lists the other assumptions.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from fleetseq.plan.prices import Prices
+from fleetseq.plan.workload import Rates, Site, Workload
+
+SNAKEMAKE_START = 3.0
+SNAKEMAKE_PER_JOB = 0.03
+COMMAND_START = 0.5
+REPORT_SECONDS = 6.0
+SPLIT_THREADS = 4
+JOB_THREADS = 2
+REDUCED_BYTES = 30e6  # at most, of a plate's merged shards
+S3_PART_BYTES = 8 << 20
+S3_FETCH_SECONDS = 0.005  # for each small object, with several under way
+FUNCTION_BYTES_PER_SECOND = 625e6 / 8
+SERVER_BYTES_PER_SECOND = 5e9 / 8
+MB_PER_VCPU = 1769
+SERVER_START = 180.0
+
+
+@dataclass(frozen=True)
+class Service:
+    """What a backend adds to the work itself, in seconds."""
+
+    job_start: float
+    cold_start: float  # once for each function or slot
+    per_submission: float
+    poll: float
+    server_start: float = 0
+    idle_before_stop: float = 0
+    keeps_index: bool = True
+
+
+SERVICES = {
+    "aws-lambda": Service(0.1, 2, SNAKEMAKE_PER_JOB, 1),
+    "aws-sqs": Service(0.1, 2, SNAKEMAKE_PER_JOB, 1, SERVER_START, idle_before_stop=300),
+    "aws-batch": Service(
+        9, 0, SNAKEMAKE_PER_JOB + 1 / 50, 10, SERVER_START, idle_before_stop=120, keeps_index=False
+    ),
+}
+
+
+@dataclass
+class Option:
+    backend: str
+    settings: dict[str, int | str] = field(default_factory=dict)
+    stages: dict[str, float] = field(default_factory=dict)  # seconds that each adds to the run
+    costs: dict[str, float] = field(default_factory=dict)
+    longest_job: float = 0
+
+    @property
+    def minutes(self) -> float:
+        return sum(self.stages.values()) / 60
+
+    @property
+    def dollars(self) -> float:
+        return sum(self.costs.values())
+
+    @property
+    def bottleneck(self) -> str:
+        return max(self.stages, key=lambda stage: self.stages[stage])
+
+    def takes(self, stage: str, seconds: float) -> None:
+        if seconds > 0:
+            self.stages[stage] = self.stages.get(stage, 0) + seconds
+
+    def takes_longest(self, side_by_side: dict[str, float]) -> float:
+        """Of things that go on at once, only the slowest adds time."""
+        stage = max(side_by_side, key=lambda stage: side_by_side[stage])
+        self.takes(stage, side_by_side[stage])
+        return side_by_side[stage]
+
+    def pays(self, item: str, dollars: float) -> None:
+        self.costs[item] = self.costs.get(item, 0) + dollars
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """The places where remote jobs run."""
+
+    slots: int
+    cores: float  # of one slot
+    bytes_per_second: float
+
+
+def cluster_seconds(worker_seconds: float, workers: int) -> float:
+    """How long a new cluster takes over work that divides evenly."""
+    return SERVER_START + worker_seconds / workers
+
+
+@dataclass(frozen=True)
+class Model:
+    work: Workload
+    rates: Rates
+    site: Site
+    prices: Prices
+
+    def local(self) -> Option:
+        work, cores = self.work, self.site.cores
+        option = self._on_submitter("local", {"form": "fused", "cores": cores})
+        side_by_side = min(work.lanes, max(1, cores // 2))
+        option.takes_longest(
+            {
+                f"counting on {cores} cores": work.reads * self.rates.count / cores,
+                "inflating, one thread a file": work.reads * self.rates.inflate / side_by_side,
+            }
+        )
+        self._prep_here(option)
+        return option
+
+    def functions(self, memory_mb: int, chunk_reads: int, shards: int) -> Option:
+        option = self._on_submitter("aws-lambda", {})
+        if self.work.reads:
+            option.settings = {"chunk_reads": chunk_reads, "shards": shards, "memory_mb": memory_mb}
+            cores = min(JOB_THREADS, memory_mb / MB_PER_VCPU)
+            pool = _Pool(self.site.concurrency, cores, FUNCTION_BYTES_PER_SECOND)
+            for calls, seconds in self._scatter(option, pool, chunk_reads, shards)[0]:
+                option.pays("functions", self.prices.function_cost(seconds, memory_mb, calls=calls))
+        self._prep_here(option)
+        return option
+
+    def servers(self, backend: str, workers: int, chunk_reads: int, shards: int) -> Option:
+        service, instance = SERVICES[backend], self.prices.instance(self.site.instance)
+        option = self._on_submitter(backend, {"instance": instance.name, "workers": workers})
+        running = 0.0
+        if self.work.reads:
+            slots = max(1, int(instance.vcpus // JOB_THREADS))
+            cores = min(JOB_THREADS, instance.vcpus)
+            pool = _Pool(workers * slots, cores, SERVER_BYTES_PER_SECOND / slots)
+            jobs, running = self._scatter(option, pool, chunk_reads, shards)
+            memory_mb = 2048 if chunk_reads <= 16_000_000 else 4096
+            option.settings |= {
+                "chunk_reads": chunk_reads,
+                "shards": shards,
+                "memory_mb": memory_mb,
+            }
+            if backend == "aws-sqs":  # a message is sent, received and deleted, as is its answer
+                option.pays("requests", 6 * sum(n for n, _ in jobs) * self.prices.request("sqs"))
+        if self.work.bam_bytes:
+            running += self._prep_there(option, service, workers, instance.vcpus, bool(running))
+        billed = running + service.idle_before_stop
+        option.pays("servers", self.prices.server_cost(billed, instance.dollars_per_hour, workers))
+        return option
+
+    def emr(self, workers: int) -> Option:
+        """A Spark cluster that runs our kernels at their speed, after the raw files go up."""
+        work, rates, instance = self.work, self.rates, self.prices.instance(self.site.instance)
+        option = self._on_submitter("emr", {"instance": instance.name, "workers": workers})
+        fastq_bytes = 0 if work.reads_in_s3 else work.reads * rates.fastq_bytes
+        self._upload(option, fastq_bytes + work.bam_bytes + (work.index_bytes if work.reads else 0))
+        core_seconds = work.reads * rates.count + work.bam_bytes * rates.prep_per_byte
+        shared = cluster_seconds(core_seconds / instance.vcpus, workers) - SERVER_START
+        option.takes("starting servers", SERVER_START)
+        running = SERVER_START + option.takes_longest(
+            {
+                "computing": shared,
+                "inflating, one thread a file": work.reads * rates.inflate / work.lanes,
+            }
+        )
+        self._download(option, work.bam_bytes + self._reduced_bytes())
+        hourly = instance.dollars_per_hour + instance.emr_per_hour
+        option.pays("servers", self.prices.server_cost(running, hourly, workers + 1))
+        return option
+
+    def _on_submitter(self, backend: str, settings: dict[str, int | str]) -> Option:
+        """What stays on this machine wherever the rest runs."""
+        work, option = self.work, Option(backend, settings)
+        results = (work.plates if work.reads else 0) + (work.samples if work.bam_bytes else 0)
+        option.takes("start-up", SNAKEMAKE_START + results * (SNAKEMAKE_PER_JOB + COMMAND_START))
+        option.takes("building the index", work.bases_to_index * self.rates.index_per_base)
+        if work.reports:
+            option.takes("reports", math.ceil(results / self.site.cores) * REPORT_SECONDS)
+        return option
+
+    def _scatter(
+        self, option: Option, pool: _Pool, chunk_reads: int, shards: int
+    ) -> tuple[list[tuple[int, float]], float]:
+        """Add split, align and merge. Return the jobs as (number, seconds each), and their span."""
+        work, rates, service = self.work, self.rates, SERVICES[option.backend]
+        lanes_at_once = min(work.lanes, max(1, self.site.cores // SPLIT_THREADS))
+        lane_chunks = math.ceil(work.reads / work.lanes / chunk_reads)
+        chunks = lane_chunks * work.lanes
+        size = work.reads / chunks
+
+        self._upload(option, work.index_bytes)
+        feeding = self._split(option, lanes_at_once)
+        first_lanes = feeding * lanes_at_once / work.lanes
+        index_seconds = work.index_bytes / pool.bytes_per_second
+        cold = service.cold_start + (index_seconds if service.keeps_index else 0)
+        align = (
+            service.job_start
+            + COMMAND_START
+            + (0 if service.keeps_index else index_seconds)
+            + size * (rates.chunk_bytes + rates.hashed_bytes) / pool.bytes_per_second
+            + size * rates.align / pool.cores
+        )
+        shard_reads = work.reads / work.plates / shards
+        merge = (
+            service.job_start
+            + COMMAND_START
+            + chunks / work.plates * S3_FETCH_SECONDS
+            + shard_reads * (rates.hashed_bytes / pool.bytes_per_second + rates.merge / pool.cores)
+        )
+
+        def batch(jobs: int, seconds: float) -> float:
+            waves = math.ceil(jobs / pool.slots) * seconds
+            return service.poll + max(waves, jobs * service.per_submission + seconds)
+
+        # A lane's chunks are sent off once it is split, so most alignment hides behind the split.
+        last_lanes = batch(lane_chunks * lanes_at_once, align)
+        backlog = first_lanes + cold + batch(chunks, align) - feeding
+        aligning = max(last_lanes, backlog)
+        option.takes("starting servers", backlog + service.server_start - aligning)
+        limited = " at the concurrency limit" if option.backend == "aws-lambda" else ""
+        option.takes(f"aligning{limited if chunks > pool.slots else ''}", aligning)
+        merging = batch(shards * work.plates, merge)
+        option.takes("merging", merging)
+        self._download(option, self._reduced_bytes())
+
+        jobs = chunks + shards * work.plates
+        starts = min(pool.slots, lane_chunks * lanes_at_once)
+        parts = chunks * math.ceil(size * rates.chunk_bytes / S3_PART_BYTES)
+        index_parts = (starts if service.keeps_index else chunks) * work.index_bytes / S3_PART_BYTES
+        objects = parts + chunks * shards + 2 * jobs  # a job has a log and a record
+        self._pay_s3(option, puts=objects, gets=objects + index_parts)
+        option.longest_job = cold + max(align, merge)
+        span = feeding - first_lanes + max(aligning, backlog + service.server_start) + merging
+        return [(starts, cold + align), (chunks - starts, align), (jobs - chunks, merge)], span
+
+    def _split(self, option: Option, lanes_at_once: int) -> float:
+        work, rates = self.work, self.rates
+        cores = min(self.site.cores, lanes_at_once * SPLIT_THREADS)
+        fetched = work.reads * rates.fastq_bytes if work.reads_in_s3 else 0
+        return option.takes_longest(
+            {
+                "the split on this machine": work.reads
+                * max(rates.split / cores, rates.inflate / lanes_at_once),
+                "uploading": self._link_seconds(work.reads * rates.chunk_bytes),
+                "downloading": self._link_seconds(fetched),
+            }
+        )
+
+    def _prep_here(self, option: Option) -> None:
+        seconds = self.work.bam_bytes * self.rates.prep_per_byte / self.site.cores
+        option.takes(f"prep on {self.site.cores} cores here", seconds)
+
+    def _prep_there(
+        self, option: Option, service: Service, workers: int, vcpus: float, started: bool
+    ) -> float:
+        """Add one fused job for each sample, and return how long the servers run for it."""
+        work = self.work
+        uploading = self._upload(option, work.bam_bytes)
+        size = work.bam_bytes / work.samples
+        job = size * (self.rates.prep_per_byte / vcpus + 2 / SERVER_BYTES_PER_SECOND)
+        seconds = math.ceil(work.samples / workers) * (service.job_start + job) + service.poll
+        option.takes("starting servers", 0 if started else service.server_start)
+        option.takes("prep", seconds)
+        self._download(option, work.bam_bytes)
+        parts = 2 * work.bam_bytes / S3_PART_BYTES
+        self._pay_s3(option, puts=parts, gets=parts)
+        return seconds + (uploading if started else service.server_start)
+
+    def _reduced_bytes(self) -> float:
+        return min(self.work.reads * self.rates.hashed_bytes, self.work.plates * REDUCED_BYTES)
+
+    def _link_seconds(self, size: float) -> float:
+        return size * 8 / (self.site.megabits * 1e6)
+
+    def _upload(self, option: Option, size: float) -> float:
+        option.takes("uploading", self._link_seconds(size))
+        return self._link_seconds(size)
+
+    def _download(self, option: Option, size: float) -> None:
+        option.takes("downloading", self._link_seconds(size))
+        option.pays("transfer", size / 1e9 * self.prices.transfer_out_per_gb)
+
+    def _pay_s3(self, option: Option, *, puts: float, gets: float) -> None:
+        price = self.prices.request
+        option.pays("requests", puts * price("s3.put") + gets * price("s3.get"))

@@ -1,0 +1,93 @@
+"""Try each backend's settings, and choose among them for a deadline or a budget."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from fleetseq.machine import available_cores
+from fleetseq.plan.model import MB_PER_VCPU, Model, Option
+from fleetseq.plan.prices import load_prices
+from fleetseq.plan.workload import Rates, Site, Workload
+from fleetseq.project.arguments import SLOWEST_MAPPING
+
+BACKENDS = ("local", "aws-lambda", "aws-batch", "aws-sqs", "emr")
+RUNNABLE = BACKENDS[:-1]  # there is no profile for EMR
+CHUNK_READS = tuple(250_000 << doublings for doublings in range(8))
+SHARDS = (1, 2, 4, 8, 16, 32, 64)
+FUNCTION_MEMORY_MB = (MB_PER_VCPU, 3008)  # a new account may ask for no more
+FUNCTION_SECONDS = 300  # a third of Lambda's limit, as the workflow plans it
+NEARLY_AS_FAST = 1.1
+WORTH_WAITING_MINUTES = 15
+
+
+@dataclass(frozen=True)
+class Goal:
+    minutes: float | None = None
+    dollars: float | None = None
+
+    def is_met(self, option: Option) -> bool:
+        in_time = self.minutes is None or option.minutes <= self.minutes
+        return in_time and (self.dollars is None or option.dollars <= self.dollars)
+
+
+def candidates(model: Model, backend: str) -> Iterator[Option]:
+    most = model.site.max_workers
+    workers = sorted({min(1 << doublings, most) for doublings in range(most.bit_length() + 1)})
+    if backend == "local":
+        yield model.local()
+    elif backend == "emr":
+        yield from map(model.emr, workers)
+    elif backend == "aws-lambda":
+        largest = FUNCTION_SECONDS * SLOWEST_MAPPING[model.work.aligner]
+        sizes = [size for size in CHUNK_READS if size <= largest]
+        tried = [model.functions(*each) for each in product(FUNCTION_MEMORY_MB, sizes, SHARDS)]
+        limit = max(FUNCTION_SECONDS, min(option.longest_job for option in tried))
+        yield from (option for option in tried if option.longest_job <= limit)
+    else:
+        yield from (model.servers(backend, *each) for each in product(workers, CHUNK_READS, SHARDS))
+
+
+def best_settings(options: list[Option], goal: Goal) -> Option:
+    """The best of one backend's options. If none meets the goal, the one that comes nearest."""
+    if meeting := list(filter(goal.is_met, options)):
+        if goal.minutes is not None:
+            return _cheapest(meeting)
+        return _cheapest(meeting, within=NEARLY_AS_FAST * fastest(meeting).minutes)
+    return _cheapest(options) if goal.minutes is None else fastest(options)
+
+
+def recommend(options: list[Option], goal: Goal) -> Option | None:
+    """The cheapest for a deadline, the fastest for a budget, else the cheapest that is not slow."""
+    meeting = [option for option in options if option.backend in RUNNABLE and goal.is_met(option)]
+    if not meeting:
+        return None
+    if goal.minutes is not None:
+        return _cheapest(meeting)
+    if goal.dollars is not None:
+        return fastest(meeting)
+    return _cheapest(meeting, within=fastest(meeting).minutes + WORTH_WAITING_MINUTES)
+
+
+def frontier(options: list[Option]) -> list[Option]:
+    """The options that no other beats in both time and cost, fastest first."""
+    kept: list[Option] = []
+    for option in sorted(options, key=lambda option: (option.minutes, option.dollars)):
+        if not kept or option.dollars < kept[-1].dollars:
+            kept.append(option)
+    return kept
+
+
+def fastest(options: list[Option]) -> Option:
+    return min(options, key=lambda option: (option.minutes, option.dollars))
+
+
+def estimate_backend(backend: str, reads: int) -> Option:
+    """One backend's estimate for a plate, from the stored rates and without measuring."""
+    model = Model(Workload(reads), Rates(), Site(available_cores()), load_prices())
+    return best_settings(list(candidates(model, backend)), Goal())
+
+
+def _cheapest(options: list[Option], within: float = math.inf) -> Option:
+    in_time = (option for option in options if option.minutes <= within)
+    return min(in_time, key=lambda option: (option.dollars, option.minutes))

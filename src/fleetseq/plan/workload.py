@@ -1,0 +1,49 @@
+"""What is to be done, how fast a core does it, and the site that it starts from."""
+
+from dataclasses import dataclass
+
+HUMAN_INDEX_BYTES = 250_000_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    reads: int = 0  # pairs, over all plates
+    lanes: int = 1
+    plates: int = 1
+    aligner: str = "builtin"
+    index_bytes: int = HUMAN_INDEX_BYTES
+    bases_to_index: int = 0  # nothing where the index is built
+    reports: bool = True
+    reads_in_s3: bool = False
+    bam_bytes: int = 0
+    samples: int = 1
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Core-seconds and bytes for each read pair, unless named otherwise.
+
+    The defaults stand where nothing is measured. They come from the benchmarks' plate and BAM.
+    """
+
+    count: float = 1.0e-6
+    inflate: float = 0.2e-6  # of the longer mate, which one thread must do alone
+    split: float = 0.5e-6
+    align: float = 0.6e-6
+    merge: float = 0.1e-6
+    fastq_bytes: float = 62
+    chunk_bytes: float = 18
+    hashed_bytes: float = 4
+    index_per_base: float = 1.0e-7
+    prep_per_byte: float = 5.0e-8
+
+
+@dataclass(frozen=True)
+class Site:
+    """The submitting machine, and the limits of the AWS account."""
+
+    cores: int
+    megabits: float = 100  # a second, to and from AWS
+    concurrency: int = 1000  # functions at once
+    instance: str = "m6i.2xlarge"
+    max_workers: int = 64
