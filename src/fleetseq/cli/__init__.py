@@ -29,6 +29,8 @@ COMMANDS = {
     "merge": "reduce hashed records to the matrix",
     "prep": "filter, sort, mark duplicates and recalibrate in one pass",
     "gather-recal": "join recalibration tables",
+    "gather-metrics": "join the duplicate counts of contig groups",
+    "pack": "convert a reference or known sites once, for many prep jobs",
     "report": "write the HTML report and the h5ad file",
     "plan": "estimate time and cost on each backend",
     "deploy": "create the AWS resources for remote runs",
@@ -75,7 +77,7 @@ def _top_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fleetseq",
         description="Count UMI RNA-seq plates and prepare alignments for variant calling.",
-        epilog="commands:\n" + "\n".join(f"  {name:14}{text}" for name, text in COMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:16}{text}" for name, text in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"fleetseq {__version__}")

@@ -1,0 +1,13 @@
+def skip_lines(text: bytes | memoryview, wanted: int) -> tuple[int, int]: ...
+
+class Pairs:
+    count: int
+    size: int
+    done: int
+    fault: int
+    faulty_mate: int
+    def __init__(
+        self, first: list[bytes | memoryview], second: list[bytes | memoryview], count: int
+    ) -> None: ...
+    def names(self) -> list[bytes]: ...
+    def sequences(self) -> list[tuple[bytes, bytes]]: ...

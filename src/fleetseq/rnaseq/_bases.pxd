@@ -1,0 +1,202 @@
+# Bases as bit planes, and the packed reads that pass between the stages.
+#
+# A base's code is bits 1 and 2 of its letter: A 0, C 1, T 2, G 3. With one plane for each bit,
+# 64 bases compare in a few instructions, and the complement is the high plane inverted.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+cdef extern from * nogil:
+    int popcount "__builtin_popcountll"(uint64_t)
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+    uint64_t swap_bytes "__builtin_bswap64"(uint64_t)
+    void prefetch "__builtin_prefetch"(const void *)
+
+cdef enum:
+    MAX_READ = 1000
+    WORDS = 17  # one more than a read can fill, so that a window may run past its end
+    NO_WELL = 0xFFFF
+    SLACK = 8  # zero bytes after the last packed read, so that planes load a word at a time
+
+# In the order of fates.FATES.
+cdef enum Fate:
+    SHORT_TAG_READ, UNKNOWN_BARCODE, AMBIGUOUS_BARCODE, BAD_UMI, TOO_SHORT, POLY_A, UNMAPPED
+    REPETITIVE, ANTISENSE, DECOY, NO_FEATURE, AMBIGUOUS, ASSIGNED, ASSIGNED_CLIPPED
+    UNDECIDED
+
+cdef struct Word:
+    uint64_t low
+    uint64_t high
+    uint64_t unknown
+
+cdef struct Sequence:
+    int length
+    int words
+    Word word[WORDS]
+
+cdef struct Tags:
+    Fate fate
+    uint32_t well
+    uint32_t umi
+
+
+cdef inline uint64_t load(const uint8_t *at) noexcept nogil:
+    cdef uint64_t value
+    memcpy(&value, at, 8)
+    return value
+
+
+cdef inline uint64_t first_bits(int count) noexcept nogil:
+    if count >= 64:
+        return ~(<uint64_t>0)
+    return ((<uint64_t>1) << count) - 1 if count > 0 else 0
+
+
+cdef inline uint64_t joined(uint64_t word, uint64_t following, int shift) noexcept nogil:
+    return word >> shift | (following << 1) << (63 - shift)
+
+
+cdef inline Word window(const Sequence *sequence, int at) noexcept nogil:
+    """The 64 bases from `at`."""
+    cdef const Word *word = &sequence.word[at >> 6]
+    cdef Word result
+    result.low = joined(word[0].low, word[1].low, at & 63)
+    result.high = joined(word[0].high, word[1].high, at & 63)
+    result.unknown = joined(word[0].unknown, word[1].unknown, at & 63)
+    return result
+
+
+cdef inline void cut(Sequence *sequence, int length) noexcept nogil:
+    """Set the length, and clear what lies past it."""
+    cdef Word *word = &sequence.word[length >> 6]
+    cdef uint64_t kept = ((<uint64_t>1) << (length & 63)) - 1
+    sequence.length = length
+    sequence.words = (length + 63) >> 6
+    word[0].low &= kept
+    word[0].high &= kept
+    word[0].unknown &= kept
+    word[1].low = word[1].high = word[1].unknown = 0
+
+
+cdef inline int count_unknown(const Sequence *sequence) noexcept nogil:
+    cdef int index, count = 0
+    for index in range(sequence.words):
+        count += popcount(sequence.word[index].unknown)
+    return count
+
+
+cdef inline Word encode_eight(uint64_t letters) noexcept nogil:
+    cdef uint64_t ones = 0x0101010101010101ULL, gather = 0x0102040810204080ULL
+    cdef uint64_t low = letters >> 1 & ones, high = letters >> 2 & ones
+    # A letter is known if it is the one that its code stands for, in either case.
+    cdef uint64_t expected = 0x41 * ones + 2 * low + 0x13 * high - 0x0F * (low & high)
+    cdef uint64_t odd = (letters & 0xDF * ones) ^ expected
+    cdef Word result
+    result.low = low * gather >> 56
+    result.high = high * gather >> 56
+    result.unknown = ((((odd & 0x7F * ones) + 0x7F * ones) | odd) >> 7 & ones) * gather >> 56
+    return result
+
+
+cdef inline Word encode_word(const uint8_t *letters, int count) noexcept nogil:
+    """Encode up to 64 letters, reading nothing beyond them."""
+    cdef Word result, part
+    cdef uint64_t few = 0
+    cdef int at = 0
+    if count < 8:
+        memcpy(&few, letters, count)
+        result = encode_eight(few)
+        result.unknown &= first_bits(count)
+        return result
+    result = encode_eight(load(letters))
+    while at < count - 8:
+        at = min(at + 8, count - 8)
+        part = encode_eight(load(letters + at))
+        result.low |= part.low << at
+        result.high |= part.high << at
+        result.unknown |= part.unknown << at
+    return result
+
+
+cdef inline void encode(const uint8_t *letters, int length, Sequence *sequence) noexcept nogil:
+    cdef int index
+    for index in range((length + 63) >> 6):
+        sequence.word[index] = encode_word(letters + 64 * index, min(64, length - 64 * index))
+    cut(sequence, length)
+
+
+cdef inline uint8_t letter_at(const Sequence *sequence, int at) noexcept nogil:
+    cdef const Word *word = &sequence.word[at >> 6]
+    if word.unknown >> (at & 63) & 1:
+        return b"N"
+    return (<const char *>b"ACTG")[(word.low >> (at & 63) & 1) | (word.high >> (at & 63) & 1) << 1]
+
+
+cdef inline uint64_t mirrored(uint64_t bits) noexcept nogil:
+    bits = (bits >> 1 & 0x5555555555555555ULL) | (bits & 0x5555555555555555ULL) << 1
+    bits = (bits >> 2 & 0x3333333333333333ULL) | (bits & 0x3333333333333333ULL) << 2
+    return swap_bytes((bits >> 4 & 0x0F0F0F0F0F0F0F0FULL) | (bits & 0x0F0F0F0F0F0F0F0FULL) << 4)
+
+
+cdef inline void reverse_complement(const Sequence *sequence, Sequence *result) noexcept nogil:
+    cdef int index, start, unused
+    cdef Word word
+    for index in range(sequence.words):
+        start = sequence.length - 64 * (index + 1)
+        unused = max(0, -start)
+        word = window(sequence, start + unused)
+        result.word[index].low = mirrored(word.low) >> unused
+        result.word[index].high = ~mirrored(word.high) >> unused
+        result.word[index].unknown = mirrored(word.unknown) >> unused
+    cut(result, sequence.length)
+
+
+cdef inline uint8_t *put_read(uint8_t *out, Tags tags, const Sequence *sequence) noexcept nogil:
+    """Append a packed read (docs/formats.md). One that has its fate already keeps no bases."""
+    cdef uint64_t head = <uint64_t>tags.well << 32
+    cdef int index, size
+    if tags.fate != UNDECIDED:
+        head |= tags.fate
+        memcpy(out, &head, 8)
+        return out + 8
+    cdef bint has_unknown = count_unknown(sequence) > 0
+    head |= tags.umi | <uint64_t>sequence.length << 48 | <uint64_t>has_unknown << 63
+    memcpy(out, &head, 8)
+    size = (sequence.length + 7) >> 3
+    for index in range(sequence.words):
+        memcpy(out + 8 + 8 * index, &sequence.word[index].low, 8)
+    for index in range(sequence.words):
+        memcpy(out + 8 + size + 8 * index, &sequence.word[index].high, 8)
+    for index in range(sequence.words * has_unknown):
+        memcpy(out + 8 + 2 * size + 8 * index, &sequence.word[index].unknown, 8)
+    return out + 8 + (2 + has_unknown) * size
+
+
+cdef inline const uint8_t *get_read(
+    const uint8_t *at, const uint8_t *end, uint32_t wells, Tags *tags, Sequence *sequence
+) noexcept nogil:
+    """Unpack a read, and return where the next starts, or NULL if it is malformed.
+
+    `at` lies before `end`, and SLACK bytes follow `end`.
+    """
+    cdef uint64_t head = load(at)
+    cdef int index, length = head >> 48 & 0x7FFF, size = (length + 7) >> 3
+    cdef bint has_unknown = head >> 63
+    tags.umi = <uint32_t>head
+    tags.well = head >> 32 & 0xFFFF
+    tags.fate = UNDECIDED
+    if length > MAX_READ or end - at < 8 + (2 + has_unknown) * size:
+        return NULL
+    if length == 0:
+        if tags.umi > TOO_SHORT or (tags.well != NO_WELL and tags.well >= wells):
+            return NULL
+        tags.fate = <Fate>tags.umi
+        return at + 8
+    if tags.well >= wells:
+        return NULL
+    for index in range((length + 63) >> 6):
+        sequence.word[index].low = load(at + 8 + 8 * index)
+        sequence.word[index].high = load(at + 8 + size + 8 * index)
+        sequence.word[index].unknown = load(at + 8 + 2 * size + 8 * index) if has_unknown else 0
+    cut(sequence, length)
+    return at + 8 + (2 + has_unknown) * size

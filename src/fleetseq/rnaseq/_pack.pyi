@@ -1,0 +1,20 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fleetseq.io._fastq import Pairs
+from fleetseq.rnaseq._recorder import Recorder
+from fleetseq.rnaseq._tags import TagReader
+
+def pack(
+    pairs: Pairs, reader: TagReader, tag_mate: int, trim: bool, min_length: int
+) -> NDArray[np.uint8]: ...
+def unlisted(pairs: Pairs, reader: TagReader, tag_mate: int) -> list[bytes | None]: ...
+def as_fasta(
+    packed: NDArray[np.uint8] | bytes,
+    barcodes: NDArray[np.uint8],
+    umi_length: int,
+    recorder: Recorder,
+) -> NDArray[np.uint8]: ...
+def fastq_by_well(
+    pairs: Pairs, reader: TagReader, tag_mate: int, barcodes: NDArray[np.uint8]
+) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]: ...

@@ -1,0 +1,246 @@
+"""Find every place where reads match the reference within a number of edits.
+
+A read is cut into one more piece than the edits allowed, so one piece must match exactly. Each
+step runs over many reads and prefetches for the next, because cache misses set the speed.
+"""
+
+cimport cython
+from libc.stdlib cimport free
+
+from fleetseq.rnaseq._bases cimport (
+    MAX_READ, count_unknown, encode, first_bits, letter_at, popcount, prefetch, reverse_complement,
+    window,
+)
+from fleetseq.rnaseq._compare cimport Alignment, align, clipped_score
+from fleetseq.rnaseq._recorder cimport Hit, push
+from fleetseq.rnaseq._seeds cimport (
+    BLOCK_BITS, MARGIN, Tables, anchor_of, bucket_of, context_of, fill_tables, WINDOW,
+)
+
+cdef enum:
+    MIN_PIECE = 8
+    BUSY_BUCKET = 64  # entries past which another anchor of the piece is worth looking for
+    REPEAT_CAP = 4000  # places for one piece, beyond chance, past which a read is repetitive
+    CLIP_SEED = 20
+    CLIP_STEP = 14
+
+cdef Tables tables
+fill_tables(&tables)
+
+
+cdef const void *address(array) except? NULL:
+    cdef const uint8_t[::1] view = array.reshape(-1).view("u1")
+    return &view[0]
+
+
+@cython.final
+cdef class Searcher:
+    """One thread's working space over an index that `index.open_index` has checked."""
+
+    def __init__(self, index):
+        self.index = index
+        self.site = Site(
+            <const uint64_t *>address(index.text), NULL,
+            <const uint32_t *>address(index.unknown_runs), len(index.unknown_runs) // 2,
+        )
+        self.directory = <const uint32_t *>address(index.directory)
+        self.entries = <const Entry *>address(index.entries)
+        self.transcripts = <const Transcript *>address(index.transcripts)
+        self.blocks = <const uint32_t *>address(index.blocks)
+        self.entry_count = len(index.entries) // sizeof(Entry)
+        self.length = index.length
+        self.depth = index.depth
+
+    def __dealloc__(self):
+        free(self.hits.items)
+
+    cdef int search(self, Query **queries, int count, int strands) except -1 nogil:
+        """Give each query its hits, which last until the next search."""
+        cdef Query *query
+        cdef int index
+        self.hits.count = self.probe_count = self.candidate_count = 0
+        for index in range(count):
+            query = queries[index]
+            query.first_hit = query.hit_count = 0
+            query.repetitive = False
+            if strands & 1:
+                self.plan_pieces(query, 0)
+            if strands & 2:
+                if not query.complemented:
+                    reverse_complement(&query.strand[0], &query.strand[1])
+                    query.complemented = True
+                self.plan_pieces(query, 1)
+        return self.run_probes()
+
+    cdef int plan_pieces(self, Query *query, int reverse) except -1 nogil:
+        cdef Sequence *read = &query.strand[reverse]
+        cdef int start = 0, stop = read.length, pieces = query.limit + 1, piece, unknown
+        if query.limit == CLIPPED:
+            pieces = (stop - CLIP_SEED + CLIP_STEP - 1) // CLIP_STEP
+            for piece in range(pieces + 1 if stop > CLIP_SEED else 0):
+                start = (stop - CLIP_SEED) * piece // pieces
+                self.plan_piece(query, reverse, start, start + CLIP_SEED)
+            return 0
+        unknown = count_unknown(read)
+        if unknown > query.limit or stop < MIN_PIECE * pieces:
+            return 0
+        if pieces == 1:
+            return self.plan_piece(query, reverse, 0, stop)
+        # An N at an end is an edit for sure, so the rest needs fewer, longer pieces.
+        while unknown and letter_at(read, start) == b"N":
+            start, pieces = start + 1, pieces - 1
+        while unknown and letter_at(read, stop - 1) == b"N":
+            stop, pieces = stop - 1, pieces - 1
+        for piece in range(pieces):
+            self.plan_piece(
+                query, reverse, start + (stop - start) * piece // pieces,
+                start + (stop - start) * (piece + 1) // pieces,
+            )
+        return 0
+
+    cdef int plan_piece(self, Query *query, int reverse, int start, int stop) except -1 nogil:
+        cdef Word word = window(&query.strand[reverse], start)
+        cdef int length = stop - start, missing = max(0, WINDOW - length)
+        cdef uint64_t ending, kept = first_bits(length)
+        cdef Probe *probe
+        if word.unknown & kept:
+            return 0
+        # A piece too short to pick an anchor is tried with every ending.
+        for ending in range(1ULL << 2 * missing):
+            if missing:
+                word.low = word.low & kept | (ending & first_bits(missing)) << length
+                word.high = word.high & kept | ending >> missing << length
+            if self.probe_count == PROBES:
+                self.run_probes()
+            probe = &self.probes[self.probe_count]
+            self.probe_count += 1
+            probe.query, probe.reverse, probe.start, probe.stop = query, reverse, start, stop
+            self.aim(probe, word, length + missing)
+            prefetch(&self.directory[probe.first])
+        return 0
+
+    cdef void aim(self, Probe *probe, Word word, int length) noexcept nogil:
+        cdef int anchor = anchor_of(&tables, word), keyed = min(self.depth, length - anchor)
+        cdef uint32_t buckets = 1 << 2 * (self.depth - keyed)
+        cdef uint64_t inside = first_bits(length)
+        probe.anchor = probe.start + anchor
+        probe.first = bucket_of(&tables, word, anchor, self.depth) & ~(buckets - 1)
+        probe.end = probe.first + buckets
+        probe.context_mask = context_of(Word(inside, inside, 0), anchor, self.depth)
+        probe.context = context_of(word, anchor, self.depth) & probe.context_mask
+        probe.compared = keyed + popcount(probe.context_mask) // 2
+
+    cdef void locate(self, Probe *probe) noexcept nogil:
+        probe.end = min(self.directory[probe.end], self.entry_count)
+        probe.first = min(self.directory[probe.first], probe.end)
+
+    cdef void narrow(self, Probe *probe) noexcept nogil:
+        """Any window of the piece will do, so take the one with the fewest entries."""
+        cdef Probe other = probe[0]
+        cdef int start = probe.start + 4
+        while start + WINDOW + 4 <= other.stop and probe.end - probe.first > BUSY_BUCKET:
+            other.start = start
+            self.aim(&other, window(&other.query.strand[other.reverse], start), other.stop - start)
+            self.locate(&other)
+            if other.end - other.first < probe.end - probe.first:
+                probe[0] = other
+            start = max(start + 2, other.anchor + 1)
+
+    cdef bint is_crowded(self, const Probe *probe) noexcept nogil:
+        cdef uint64_t found = 0, most = REPEAT_CAP + (4ULL * self.length >> 2 * probe.compared)
+        cdef uint32_t entry = probe.first
+        while entry < probe.end and found <= most:
+            found += self.entries[entry].context & probe.context_mask == probe.context
+            entry += 1
+        return found > most
+
+    cdef int run_probes(self) except -1 nogil:
+        cdef Probe *probe
+        cdef int index, count, fresh
+        cdef uint32_t entry, position
+        for index in range(self.probe_count):
+            probe = &self.probes[index]
+            self.locate(probe)
+            if probe.end - probe.first > BUSY_BUCKET:
+                self.narrow(probe)
+            prefetch(&self.entries[probe.first])
+            prefetch(<const char *>&self.entries[probe.end] - 1)
+        for index in range(self.probe_count):
+            probe = &self.probes[index]
+            if probe.end - probe.first > REPEAT_CAP and not probe.query.repetitive:
+                probe.query.repetitive = self.is_crowded(probe)
+            entry = probe.first
+            while entry < probe.end and not probe.query.repetitive:
+                if self.candidate_count > CANDIDATES // 2:
+                    self.verify()
+                count = self.candidate_count
+                for entry in range(entry, min(probe.end, entry + CANDIDATES // 2 - 1)):
+                    self.candidates[count] = Candidate(probe, self.entries[entry].position)
+                    count += self.entries[entry].context & probe.context_mask == probe.context
+                entry += 1
+                for fresh in range(self.candidate_count, count):
+                    position = self.candidates[fresh].position - probe.anchor
+                    prefetch(self.site.text + 2 * (position >> 6))
+                    prefetch(self.site.text + 2 * (position >> 6) + 3)
+                    prefetch(self.blocks + (position >> BLOCK_BITS))
+                self.candidate_count = count
+        self.probe_count = 0
+        return self.verify()
+
+    cdef int verify(self) except -1 nogil:
+        cdef Site anywhere = self.site, within = self.site
+        cdef const Transcript *transcript
+        cdef Probe *probe
+        cdef Query *query
+        cdef Sequence *read
+        cdef Alignment found
+        cdef Py_ssize_t position, start
+        cdef int index
+        anywhere.transcript = NULL
+        for index in range(self.candidate_count):
+            probe, position = self.candidates[index].probe, self.candidates[index].position
+            query = probe.query
+            read = &query.strand[probe.reverse]
+            start = position - probe.anchor
+            if position < MARGIN or position >= self.length - MARGIN:
+                continue
+            if query.limit != CLIPPED:
+                found = align(&anywhere, read, start, query.limit)
+                if found.cost > query.limit:
+                    continue
+            transcript = &self.transcripts[self.blocks[position >> BLOCK_BITS]]
+            while transcript.end <= position:
+                transcript += 1
+            within.transcript = transcript
+            if query.limit == CLIPPED:
+                found = Alignment(-clipped_score(&within, read, start), start)
+            elif (
+                transcript.has_unknown or start - query.limit < transcript.start
+                or start + read.length + query.limit > transcript.end
+            ):
+                found = align(&within, read, start, query.limit)
+                if found.cost > query.limit:
+                    continue
+            if not query.hit_count:
+                query.first_hit = self.hits.count
+            query.hit_count += 1
+            push(&self.hits, Hit(
+                max(found.start, <Py_ssize_t>transcript.start), transcript - self.transcripts,
+                transcript.feature, found.cost, probe.reverse,
+            ))
+        self.candidate_count = 0
+        return 0
+
+    def find(self, bytes read, int edits):
+        """One read's hits on both strands as (transcript, reverse, edits), or None past the cap."""
+        cdef Query query
+        cdef Query *pointer = &query
+        if edits < 0 or not MIN_PIECE * (edits + 1) <= len(read) <= MAX_READ:
+            raise ValueError("the read is too short for so many edits, or too long")
+        encode(read, len(read), &query.strand[0])
+        query.limit, query.complemented = edits, False
+        self.search(&pointer, 1, 3)
+        cdef Hit *hits = self.hits.items
+        if query.repetitive:
+            return None
+        return [(hits[at].transcript, hits[at].reverse, hits[at].cost) for at in range(query.hit_count)]

@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def tally(
+    keys: NDArray[np.uint64],
+    umi_bits: int,
+    collapse: bool,
+    reads: NDArray[np.int64],
+    umis: NDArray[np.int64],
+    copies: NDArray[np.int64],
+) -> None: ...

@@ -1,0 +1,66 @@
+"""The align stage: packed reads in, hashed records out, with either aligner."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from fleetseq.errors import FleetseqError
+from fleetseq.io.workers import Workers
+from fleetseq.rnaseq.budget import Budget
+from fleetseq.rnaseq.catalog import Catalog
+from fleetseq.rnaseq.chunks import Chunk
+from fleetseq.rnaseq.hashed import write_hashed
+from fleetseq.rnaseq.library import Library, Packed
+from fleetseq.rnaseq.mapper import map_reads
+from fleetseq.rnaseq.store import Setup, Store
+
+ALIGNERS = ("builtin", "bwa")
+
+Item = TypeVar("Item")
+
+
+def new_store(
+    library: Library, catalog: Catalog, aligner: str, per_position: bool, budget: Budget
+) -> Store:
+    setup = Setup(library, catalog.digest, len(catalog.traits), aligner, per_position)
+    return Store(setup, budget.for_records(catalog), budget.scratch)
+
+
+def align_into(
+    store: Store,
+    items: Iterable[Item],
+    packed: Callable[[Item], Packed],
+    catalog: Catalog,
+    threads: int,
+) -> None:
+    """`packed` runs in the workers, and gives an item's packed reads."""
+    if store.setup.aligner not in ALIGNERS:
+        raise FleetseqError(f"the aligner must be one of {', '.join(ALIGNERS)}")
+    with Workers(threads) as workers:
+        if store.setup.aligner == "bwa":
+            from fleetseq.rnaseq.bwa import align_reads
+
+            align_reads(items, packed, catalog, store, workers)
+        else:
+            map_reads(items, packed, catalog, store, workers)
+    store.finish()
+
+
+def align(
+    path: Path,
+    outputs: Sequence[Path],
+    *,
+    index: Path,
+    aligner: str = "builtin",
+    per_position: bool = False,
+    budget: Budget,
+) -> None:
+    """Map a chunk. Each output gets one shard of the wells."""
+    chunk, catalog = Chunk(path), Catalog(index)
+    with new_store(chunk.library, catalog, aligner, per_position, budget) as store:
+        with chunk.file.checked():
+            align_into(store, chunk.file.sections, chunk.file.read, catalog, budget.threads)
+            if store.fates.sum() != chunk.span.reads:
+                raise ValueError(f"{store.fates.sum()} reads came of its {chunk.span.reads}")
+        store.spans.append(chunk.span)
+        write_hashed(store, outputs, budget.threads)

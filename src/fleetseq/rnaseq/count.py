@@ -1,0 +1,44 @@
+"""The stages fused in one process, with nothing written between them."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from fleetseq.rnaseq.align import align_into, new_store
+from fleetseq.rnaseq.budget import Budget
+from fleetseq.rnaseq.catalog import Catalog
+from fleetseq.rnaseq.coverage import Shard
+from fleetseq.rnaseq.lanes import LanePaths, Span, open_lanes, side_by_side
+from fleetseq.rnaseq.library import Library
+from fleetseq.rnaseq.reduce import reduce
+from fleetseq.rnaseq.results import check_output, write_results
+from fleetseq.rnaseq.rules import Reduction
+
+
+def count(
+    lanes: Sequence[LanePaths],
+    output: Path,
+    *,
+    index: Path,
+    library: Library,
+    aligner: str = "builtin",
+    per_position: bool = False,
+    reduction: Reduction = Reduction(),  # noqa: B008
+    threads: int | None = None,
+    memory: int | None = None,
+    scratch: Path | None = None,
+    name: str | None = None,
+) -> dict[str, Any]:
+    """Count a plate's lanes into the folder `output`, and return the summary."""
+    budget = Budget.of(threads, memory, scratch)
+    catalog = Catalog(index)
+    opened = open_lanes(lanes, library)
+    check_output(output, name)
+    with new_store(library, catalog, aligner, per_position, budget) as store:
+        # A lane's two inflating threads keep about as many workers busy.
+        with closing(side_by_side(opened, budget.threads // 2 + 1)) as batches:
+            align_into(store, batches, library.pack, catalog, budget.threads)
+        store.spans = [Span(lane.identity, 0, lane.reads, lane.ending()) for lane in opened]
+        counts = reduce(store, reduction, budget, Shard())
+    return write_results(counts, catalog, output, threads=budget.threads, name=name)

@@ -1,0 +1,31 @@
+"""The built-in mapper, as a stage."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from fleetseq.io.workers import Workers
+from fleetseq.rnaseq._mapper import Mapper
+from fleetseq.rnaseq._search import Searcher
+from fleetseq.rnaseq.catalog import Catalog
+from fleetseq.rnaseq.index import open_index
+from fleetseq.rnaseq.library import Packed
+from fleetseq.rnaseq.store import Store
+
+Item = TypeVar("Item")
+
+
+def map_reads(
+    items: Iterable[Item],
+    packed: Callable[[Item], Packed],
+    catalog: Catalog,
+    store: Store,
+    workers: Workers,
+) -> None:
+    """Each worker gets an item's packed reads and maps them while they are in its cache."""
+    index = open_index(catalog, workers)
+
+    def work(item: Item) -> None:
+        Mapper(Searcher(index), store.recorder(catalog.traits)).map(packed(item))
+
+    for _ in workers.stream(work, items):
+        pass

@@ -1,0 +1,86 @@
+"""The merge stage: hashed records to the results, at once or a shard at a time."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fleetseq.errors import InputError
+from fleetseq.io.container import MAX_HEADER, Container, Format, create, has_format
+from fleetseq.rnaseq.budget import Budget
+from fleetseq.rnaseq.catalog import Catalog
+from fleetseq.rnaseq.coverage import Part, Shard, describe, join_headers, whole_spans
+from fleetseq.rnaseq.hashed import open_hashed
+from fleetseq.rnaseq.reduce import MOST_COPIES, Column, Counts, reduce
+from fleetseq.rnaseq.results import write_results
+from fleetseq.rnaseq.rules import Reduction
+
+FORMAT = Format("a merged shard", b"fleetseq-shd", 1, "run fleetseq merge --partial again")
+
+
+def merge_shard(paths: Sequence[Path], output: Path, reduction: Reduction, budget: Budget) -> None:
+    store, parts = open_hashed(paths)
+    shard = parts[0].shard
+    for part in parts:
+        if part.shard != shard:
+            problem = f"is of another shard than {parts[0].path}; --partial takes one shard's files"
+            raise InputError(part.path, problem)
+    store.spans = whole_spans(parts, every_shard=False)
+    counts = reduce(store, reduction, budget, shard)
+    with create(output, FORMAT) as writer:
+        writer.header = describe(counts.setup, counts.spans, shard, counts.fates)
+        writer.header["reduction"] = asdict(reduction)
+        for well, layers in counts.wells.items():
+            for name, (rows, values) in layers.items():
+                steps = np.diff(rows, prepend=np.uint32(0))
+                writer.add(f"{well} {name}", zlib.compress(np.concatenate([steps, values]).data, 1))
+
+
+def merge(
+    paths: Sequence[Path],
+    output: Path,
+    *,
+    index: Path,
+    reduction: Reduction,
+    budget: Budget,
+    name: str | None = None,
+) -> dict[str, Any]:
+    """Write the results from hashed files, or from merged shards. Return the summary."""
+    catalog = Catalog(index)
+    if has_format(paths[0], FORMAT):
+        counts = _join_shards(paths, reduction)
+    else:
+        store, parts = open_hashed(paths)
+        store.spans = whole_spans(parts, every_shard=True)
+        counts = reduce(store, reduction, budget, Shard())
+    if (counts.setup.reference, counts.setup.features) != (catalog.digest, len(catalog.traits)):
+        raise InputError(paths[0], f"was made with another index than {index}; give that one")
+    return write_results(counts, catalog, output, threads=budget.threads, name=name)
+
+
+def _join_shards(paths: Sequence[Path], reduction: Reduction) -> Counts:
+    files = [Container(path, FORMAT) for path in paths]
+    parts = [Part(file) for file in files]
+    spans = whole_spans(parts, every_shard=True)
+    setup, fates = join_headers(files)
+    wells: dict[int, dict[str, Column]] = {}
+    for file, part in zip(files, parts, strict=True):
+        if part.spans != spans:
+            # A molecule with reads in both would be counted twice.
+            raise InputError(file.path, "lacks some lanes; merge each shard over all its lanes")
+        with file.checked():
+            if Reduction(**file.header["reduction"]) != reduction:
+                problem = "was merged with another --umi-collapse or --share-ambiguous; repeat them"
+                raise InputError(file.path, problem)
+            for section in file.sections:
+                well, layer = section.split(" ")
+                data = zlib.decompressobj().decompress(file.read(section), MAX_HEADER)
+                steps, values = np.frombuffer(data, np.uint32).reshape(2, -1)
+                if steps.sum() >= (MOST_COPIES + 1 if layer == "copies" else setup.features):
+                    raise ValueError("a count lies outside the matrix")
+                column = Column(np.cumsum(steps, dtype=np.uint32), values)
+                wells.setdefault(int(well), {})[layer] = column
+    return Counts(setup, reduction, spans, fates, wells)
