@@ -8,7 +8,7 @@ import hashlib
 import json
 
 from fleetseq.project.samples import Plate
-from fleetseq.project.settings import Settings
+from fleetseq.project.settings import Settings, counting_rules, rule_changes
 
 # Cautious figures that size chunks for a function's limits; rates are reads for each core-second.
 SLOWEST_MAPPING = {"builtin": 50_000, "bwa": 2_000}
@@ -41,9 +41,7 @@ def library_options(plate: Plate, settings: Settings) -> list[str]:
             f"--tag-read={plate.layout.tag_read}",
         ]
     options.append(f"--rules={settings['rules']}")
-    for key, value in sorted(settings["set"].items()):
-        options.append(f"--set={key}={str(value).lower() if isinstance(value, bool) else value}")
-    return options
+    return options + [f"--set={change}" for change in rule_changes(settings)]
 
 
 def position_options(settings: Settings) -> list[str]:
@@ -101,7 +99,7 @@ def result_files(settings: Settings) -> dict[str, str]:
         files["umis_shared"] = "umis_shared.tsv.gz"
     if settings["per_position"]:
         files["umis_per_position"] = "umis_per_position.tsv.gz"
-    if settings["rules"] == "dge":
+    if counting_rules(settings).dge_files:
         for table in (f"{kind}.{name}" for kind in ("unq", "all") for name in _DGE_TABLES):
             files[table.replace(".", "_")] = f"{{plate}}.{table}.dat"
     return files

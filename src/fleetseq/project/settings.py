@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
-from fleetseq.errors import InputError
+from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.tables import header_key
 from fleetseq.io.text import read_bytes
 from fleetseq.machine import parse_size
 from fleetseq.project.schema import SchemaError, conform, load_schema
+from fleetseq.rnaseq.rules import PRESETS, Rules
 
 CONFIG = Path("config/config.yaml")
 CONFIG_SCHEMA = "config.schema.yaml"
@@ -29,7 +30,8 @@ def load_settings(config: dict[str, Any], sources: Sequence[str | Path] = ()) ->
     try:
         settings = conform(dict(config), load_schema(CONFIG_SCHEMA))
         _check_together(settings)
-    except SchemaError as error:
+        counting_rules(settings)
+    except FleetseqError as error:
         raise InputError(name, str(error)) from None
     if "samples" not in settings.get("prep", {}):
         settings["prep"] = None
@@ -38,6 +40,14 @@ def load_settings(config: dict[str, Any], sources: Sequence[str | Path] = ()) ->
     if "samples" not in settings and settings["prep"] is None:
         raise InputError(name, "there is nothing to do; set samples, or samples under prep")
     return settings
+
+
+def rule_changes(settings: Settings) -> list[str]:
+    return [f"{key}={value}" for key, value in sorted(settings["set"].items(), key=str)]
+
+
+def counting_rules(settings: Settings) -> Rules:
+    return PRESETS[settings["rules"]].changed(rule_changes(settings))
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -1,0 +1,82 @@
+"""Draft a project: pair the FASTQ files of a folder, group their lanes, and find the protocol."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from fleetseq.errors import FleetseqError, InputError
+from fleetseq.project.draft import SAMPLES, write_project
+from fleetseq.project.settings import CONFIG
+from fleetseq.project.survey import Known, survey
+from fleetseq.rnaseq.protocols import PROTOCOLS
+
+REFERENCE_KEYS = ("transcripts", "genome", "index", "genes", "extra", "spikes", "decoys")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="the new project")
+    add("--reads", type=Path, metavar="FOLDER", help="where the FASTQ files are (default: DIR)")
+    add("--force", action="store_true", help="replace the project's config and sample sheet")
+
+    library = parser.add_argument_group("library (found from the reads where not given)")
+    library.add_argument(
+        "--barcodes",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="SHEET",
+        help="a barcode sheet; of several, each plate gets the one that fits "
+        "(default: the sheets beside the reads)",
+    )
+    library.add_argument("--plate", help="the plate to take from a sheet that holds several")
+    library.add_argument("--barcode-column", metavar="COLUMN", help="by name, or number from 1")
+    library.add_argument("--well-column", metavar="COLUMN", help="by name, or number from 1")
+    layout = library.add_mutually_exclusive_group()
+    layout.add_argument("--protocol", type=str.lower, choices=PROTOCOLS)
+    layout.add_argument("--read-structure", metavar="TEXT", help="such as 6B10M")
+    library.add_argument("--tag-read", type=int, choices=(1, 2), help="with --read-structure")
+
+    reference = parser.add_argument_group("reference (as for `fleetseq index`)")
+    source = reference.add_mutually_exclusive_group()
+    source.add_argument("--transcripts", type=Path, metavar="FASTA")
+    source.add_argument("--genome", type=Path, metavar="FASTA", help="needs --genes")
+    source.add_argument("--index", type=Path, metavar="FOLDER", help="an index that is built")
+    reference.add_argument("--genes", type=Path, metavar="FILE", help="a gene map, GTF or GFF3")
+    for name in ("--extra", "--spikes", "--decoys"):
+        reference.add_argument(name, type=Path, action="append", metavar="FASTA")
+
+
+def run(args: argparse.Namespace) -> None:
+    project: Path = args.folder
+    for path in (project / CONFIG, project / SAMPLES):
+        if path.exists() and not args.force:
+            raise InputError(path, "exists already; add --force to replace it")
+    if args.tag_read and not args.read_structure:
+        raise FleetseqError("--tag-read goes with --read-structure")
+    if args.genome and not args.genes:
+        raise FleetseqError("--genome needs --genes, the genome's GTF or GFF3 file")
+    reference = {key: value for key in REFERENCE_KEYS if (value := getattr(args, key))}
+    if args.index and len(reference) > 1:
+        raise FleetseqError("--index is a whole reference; leave out the other reference options")
+    for value in (*reference.values(), args.barcodes):
+        for path in value if isinstance(value, list) else [value]:
+            path.stat()
+    if not (complete := bool(args.transcripts or args.genome or args.index)):
+        reference = {"transcripts": None} | reference
+
+    known = Known(
+        args.barcodes,
+        args.plate,
+        args.barcode_column,
+        args.well_column,
+        args.protocol,
+        args.read_structure,
+        args.tag_read or 1,
+    )
+    write_project(project, survey(args.reads or project, project, known), reference)
+
+    print(f"Wrote {project / CONFIG} and {project / SAMPLES}.")
+    place = "" if project == Path() else f" --directory {shlex.quote(str(project))}"
+    step = "Check them" if complete else "Fill in the reference in the config"
+    print(f"{step}, then: fleetseq run{place}")
