@@ -28,6 +28,7 @@ cdef struct Word:
     uint64_t low
     uint64_t high
     uint64_t unknown
+    uint64_t doubtful  # of low quality
 
 cdef struct Sequence:
     int length
@@ -63,6 +64,7 @@ cdef inline Word window(const Sequence *sequence, int at) noexcept nogil:
     result.low = joined(word[0].low, word[1].low, at & 63)
     result.high = joined(word[0].high, word[1].high, at & 63)
     result.unknown = joined(word[0].unknown, word[1].unknown, at & 63)
+    result.doubtful = joined(word[0].doubtful, word[1].doubtful, at & 63)
     return result
 
 
@@ -75,7 +77,8 @@ cdef inline void cut(Sequence *sequence, int length) noexcept nogil:
     word[0].low &= kept
     word[0].high &= kept
     word[0].unknown &= kept
-    word[1].low = word[1].high = word[1].unknown = 0
+    word[0].doubtful &= kept
+    word[1] = Word(0, 0, 0, 0)
 
 
 cdef inline int count_unknown(const Sequence *sequence) noexcept nogil:
@@ -92,6 +95,7 @@ cdef inline Word encode_eight(uint64_t letters) noexcept nogil:
     cdef uint64_t expected = 0x41 * ones + 2 * low + 0x13 * high - 0x0F * (low & high)
     cdef uint64_t odd = (letters & 0xDF * ones) ^ expected
     cdef Word result
+    result.doubtful = 0
     result.low = low * gather >> 56
     result.high = high * gather >> 56
     result.unknown = ((((odd & 0x7F * ones) + 0x7F * ones) | odd) >> 7 & ones) * gather >> 56
@@ -125,6 +129,19 @@ cdef inline void encode(const uint8_t *letters, int length, Sequence *sequence) 
     cut(sequence, length)
 
 
+cdef inline void mark_doubtful(
+    const uint8_t *qualities, uint8_t below, Sequence *sequence
+) noexcept nogil:
+    """Flag the bases whose quality letter is under `below`, in a read of 8 bases or more."""
+    cdef uint64_t ones = 0x0101010101010101ULL, flags
+    cdef int start, at
+    for start in range(0, sequence.length, 8):
+        at = min(start, sequence.length - 8)
+        flags = ~((load(qualities + at) | 0x80 * ones) - below * ones) >> 7 & ones
+        flags = flags * 0x0102040810204080ULL >> 56 >> (start - at)
+        sequence.word[start >> 6].doubtful |= flags << (start & 63)
+
+
 cdef inline uint8_t letter_at(const Sequence *sequence, int at) noexcept nogil:
     cdef const Word *word = &sequence.word[at >> 6]
     if word.unknown >> (at & 63) & 1:
@@ -148,28 +165,35 @@ cdef inline void reverse_complement(const Sequence *sequence, Sequence *result) 
         result.word[index].low = mirrored(word.low) >> unused
         result.word[index].high = ~mirrored(word.high) >> unused
         result.word[index].unknown = mirrored(word.unknown) >> unused
+        result.word[index].doubtful = mirrored(word.doubtful) >> unused
     cut(result, sequence.length)
+
+
+cdef inline uint8_t *put_plane(uint8_t *out, const Sequence *sequence, int plane) noexcept nogil:
+    cdef int index
+    for index in range(sequence.words):
+        memcpy(out + 8 * index, <const uint64_t *>&sequence.word[index] + plane, 8)
+    return out + ((sequence.length + 7) >> 3)
 
 
 cdef inline uint8_t *put_read(uint8_t *out, Tags tags, const Sequence *sequence) noexcept nogil:
     """Append a packed read (docs/formats.md). One that has its fate already keeps no bases."""
-    cdef uint64_t head = <uint64_t>tags.well << 32
-    cdef int index, size
+    cdef uint64_t head = <uint64_t>tags.well << 32, unknown = 0, doubtful = 0
+    cdef int index
     if tags.fate != UNDECIDED:
         head |= tags.fate
         memcpy(out, &head, 8)
         return out + 8
-    cdef bint has_unknown = count_unknown(sequence) > 0
-    head |= tags.umi | <uint64_t>sequence.length << 48 | <uint64_t>has_unknown << 63
+    for index in range(sequence.words):
+        unknown |= sequence.word[index].unknown
+        doubtful |= sequence.word[index].doubtful
+    head |= tags.umi | <uint64_t>sequence.length << 48
+    head |= <uint64_t>(unknown != 0) << 62 | <uint64_t>(doubtful != 0) << 63
     memcpy(out, &head, 8)
-    size = (sequence.length + 7) >> 3
-    for index in range(sequence.words):
-        memcpy(out + 8 + 8 * index, &sequence.word[index].low, 8)
-    for index in range(sequence.words):
-        memcpy(out + 8 + size + 8 * index, &sequence.word[index].high, 8)
-    for index in range(sequence.words * has_unknown):
-        memcpy(out + 8 + 2 * size + 8 * index, &sequence.word[index].unknown, 8)
-    return out + 8 + (2 + has_unknown) * size
+    out = put_plane(put_plane(out + 8, sequence, 0), sequence, 1)
+    if unknown:
+        out = put_plane(out, sequence, 2)
+    return put_plane(out, sequence, 3) if doubtful else out
 
 
 cdef inline const uint8_t *get_read(
@@ -179,13 +203,14 @@ cdef inline const uint8_t *get_read(
 
     `at` lies before `end`, and SLACK bytes follow `end`.
     """
-    cdef uint64_t head = load(at)
-    cdef int index, length = head >> 48 & 0x7FFF, size = (length + 7) >> 3
-    cdef bint has_unknown = head >> 63
+    cdef uint64_t head = load(at), unknown = head >> 62 & 1, doubtful = head >> 63
+    cdef int index, length = head >> 48 & 0x3FFF, size = (length + 7) >> 3
+    cdef int total = 8 + (2 + unknown + doubtful) * size
+    cdef const uint8_t *plane
     tags.umi = <uint32_t>head
     tags.well = head >> 32 & 0xFFFF
     tags.fate = UNDECIDED
-    if length > MAX_READ or end - at < 8 + (2 + has_unknown) * size:
+    if length > MAX_READ or end - at < total:
         return NULL
     if length == 0:
         if tags.umi > TOO_SHORT or (tags.well != NO_WELL and tags.well >= wells):
@@ -195,8 +220,10 @@ cdef inline const uint8_t *get_read(
     if tags.well >= wells:
         return NULL
     for index in range((length + 63) >> 6):
-        sequence.word[index].low = load(at + 8 + 8 * index)
-        sequence.word[index].high = load(at + 8 + size + 8 * index)
-        sequence.word[index].unknown = load(at + 8 + 2 * size + 8 * index) if has_unknown else 0
+        plane = at + 8 + 8 * index
+        sequence.word[index] = Word(
+            load(plane), load(plane + size), load(plane + 2 * size * unknown) & -unknown,
+            load(plane + (2 + unknown) * size * doubtful) & -doubtful,
+        )
     cut(sequence, length)
-    return at + 8 + (2 + has_unknown) * size
+    return at + total

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from fleetseq.rnaseq._bases cimport WORDS, Sequence, Word, first_bits, lowest_bit, popcount
-from fleetseq.rnaseq._recorder cimport CLIP_MISMATCH
+from fleetseq.rnaseq._recorder cimport CLIP_DOUBTFUL_MISMATCH, CLIP_MISMATCH
 from fleetseq.rnaseq._seeds cimport Transcript, text_window
 
 cdef struct Site:
@@ -108,15 +108,22 @@ cdef inline int clipped_score(
 ) noexcept nogil:
     """The score of the best prefix or suffix on this diagonal."""
     cdef uint64_t mask[WORDS]
-    cdef int after = mismatches(site, read, start, mask), before = 0, index, at
-    cdef int best = read.length - CLIP_MISMATCH * after
+    cdef uint64_t excused
+    cdef int index, at, before = 0, after = 0, penalty
+    mismatches(site, read, start, mask)
     for index in range(read.words):
+        excused = read.word[index].doubtful | read.word[index].unknown
+        after += CLIP_MISMATCH * popcount(mask[index] & ~excused)
+        after += CLIP_DOUBTFUL_MISMATCH * popcount(mask[index] & excused)
+    cdef int best = read.length - after
+    for index in range(read.words):
+        excused = read.word[index].doubtful | read.word[index].unknown
         while mask[index]:
-            at = 64 * index + lowest_bit(mask[index])
+            at = lowest_bit(mask[index])
             mask[index] &= mask[index] - 1
-            after -= 1
-            best = max(
-                best, at - CLIP_MISMATCH * before, read.length - at - 1 - CLIP_MISMATCH * after
-            )
-            before += 1
+            penalty = CLIP_DOUBTFUL_MISMATCH if excused >> at & 1 else CLIP_MISMATCH
+            at += 64 * index
+            after -= penalty
+            best = max(best, at - before, read.length - at - 1 - after)
+            before += penalty
     return best

@@ -117,6 +117,7 @@ cdef class Mapper:
                 self.recorder.discard(query.tags.well, REPETITIVE)
             else:
                 self.recorder.settle_clipped(
-                    query.tags, self.searcher.hits.items + query.first_hit, query.hit_count
+                    query.tags, self.searcher.hits.items + query.first_hit, query.hit_count,
+                    query.strand[0].length,
                 )
         return 0

@@ -6,7 +6,7 @@ from fleetseq.rnaseq._recorder import Recorder
 from fleetseq.rnaseq._tags import TagReader
 
 def pack(
-    pairs: Pairs, reader: TagReader, tag_mate: int, trim: bool, min_length: int
+    pairs: Pairs, reader: TagReader, tag_mate: int, trim: bool, min_length: int, doubtful: int
 ) -> NDArray[np.uint8]: ...
 def unlisted(pairs: Pairs, reader: TagReader, tag_mate: int) -> list[bytes | None]: ...
 def as_fasta(

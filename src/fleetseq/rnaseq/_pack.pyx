@@ -8,16 +8,19 @@ from libc.string cimport memcpy, memset
 from fleetseq.io._fastq cimport Pairs, Record
 from fleetseq.rnaseq._bases cimport (
     NO_WELL, SLACK, TOO_SHORT, UNDECIDED, Sequence, Tags, count_unknown, cut, encode, get_read,
-    letter_at, put_read,
+    letter_at, mark_doubtful, put_read,
 )
 from fleetseq.rnaseq._recorder cimport Recorder
 from fleetseq.rnaseq._tags cimport TagReader
 from fleetseq.rnaseq._trim cimport trimmed_length
 
 
-def pack(Pairs pairs, TagReader reader, int tag_mate, bint trim, int min_length):
-    """Demultiplex and trim. Every pair gives one packed read, up to the first fault."""
-    result = np.empty(11 * pairs.count + 3 * pairs.size // 16 + 2 * SLACK, np.uint8)
+def pack(Pairs pairs, TagReader reader, int tag_mate, bint trim, int min_length, int doubtful):
+    """Demultiplex and trim. Every pair gives one packed read, up to the first fault.
+
+    Bases of a quality under `doubtful` are flagged.
+    """
+    result = np.empty(12 * pairs.count + pairs.size // 4 + 2 * SLACK, np.uint8)
     cdef uint8_t[::1] buffer = result
     cdef uint8_t *out = &buffer[0]
     cdef Record *tag = &pairs.records[tag_mate]
@@ -33,8 +36,10 @@ def pack(Pairs pairs, TagReader reader, int tag_mate, bint trim, int min_length)
                     break
                 if trim:
                     cut(&sequence, trimmed_length(&sequence))
-                if sequence.length < max(1, min_length):
+                if sequence.length < max(8, min_length):
                     tags.fate = TOO_SHORT
+                elif doubtful:
+                    mark_doubtful(cdna.qualities, min(33 + doubtful, 127), &sequence)
             elif not (pairs.check_letters(0) and pairs.check_letters(1)):
                 break
             out = put_read(out, tags, &sequence)

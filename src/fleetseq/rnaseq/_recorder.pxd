@@ -24,11 +24,14 @@ cdef struct Policy:
     bint preferences
     bint clipped_try
     int clip_min_score
+    int clip_min_percent
     int clip_margin
     int strands  # bit 0 for sense, and bit 1 for antisense
 
+# A clipped hit scores its length, less these. A mismatch in a sound base speaks for a paralog.
 cdef enum:
-    CLIP_MISMATCH = 5  # a clipped hit scores its length, less this for each edit
+    CLIP_MISMATCH = 15
+    CLIP_DOUBTFUL_MISMATCH = 2
 
 
 cdef inline int edit_limit(const Policy *policy, int length) noexcept nogil:
@@ -63,4 +66,4 @@ cdef class Recorder:
     cdef int keep(self, Tags tags, Fate fate, uint64_t target, int64_t position) except -1 nogil
     cdef Py_ssize_t rivals(self, const Hit *hits, Py_ssize_t count, int worst) except -1 nogil
     cdef int settle(self, Tags tags, Hit *hits, Py_ssize_t count, int tails) except -1 nogil
-    cdef int settle_clipped(self, Tags tags, Hit *hits, Py_ssize_t count) except -1 nogil
+    cdef int settle_clipped(self, Tags tags, Hit *hits, Py_ssize_t count, int length) except -1 nogil

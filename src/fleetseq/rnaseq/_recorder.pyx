@@ -81,7 +81,8 @@ cdef class Recorder:
         self.policy = Policy(
             rules.bases_per_edit, rules.min_edits, rules.extra_edits, rules.max_best_hits,
             rules.poly_a_end, rules.preferences, rules.clipped_try, rules.clip_min_score,
-            rules.clip_margin, {"sense": 1, "antisense": 2, "both": 3}[rules.strand],
+            rules.clip_min_percent, rules.clip_margin,
+            {"sense": 1, "antisense": 2, "both": 3}[rules.strand],
         )
         self.traits = traits
         self.wells = wells
@@ -172,11 +173,12 @@ cdef class Recorder:
                 self.keep(tags, AMBIGUOUS, self.traits.shape[0] + found, 0)
         return 0
 
-    cdef int settle_clipped(self, Tags tags, Hit *hits, Py_ssize_t count) except -1 nogil:
+    cdef int settle_clipped(self, Tags tags, Hit *hits, Py_ssize_t count, int length) except -1 nogil:
         cdef int lowest = lowest_cost(hits, count)
         cdef Py_ssize_t found
         cdef Hit best
-        if self.policy.clipped_try and -lowest >= self.policy.clip_min_score:
+        cdef int64_t share = <int64_t>length * self.policy.clip_min_percent // 100
+        if self.policy.clipped_try and -lowest >= max(share, self.policy.clip_min_score):
             found = self.rivals(hits, count, lowest + self.policy.clip_margin - 1)
             if found == 0:
                 self.discard(tags.well, DECOY)

@@ -243,7 +243,7 @@ cdef class Hasher:
         elif self.other_strand:
             self.recorder.discard(tags.well, ANTISENSE)
         else:
-            self.recorder.settle_clipped(tags, self.clipped.items, self.clipped.count)
+            self.recorder.settle_clipped(tags, self.clipped.items, self.clipped.count, self.length)
         return 0
 
     cdef int add_record(self, Record *record) except -1 nogil:

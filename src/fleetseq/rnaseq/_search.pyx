@@ -126,7 +126,7 @@ cdef class Searcher:
         probe.anchor = probe.start + anchor
         probe.first = bucket_of(&tables, word, anchor, self.depth) & ~(buckets - 1)
         probe.end = probe.first + buckets
-        probe.context_mask = context_of(Word(inside, inside, 0), anchor, self.depth)
+        probe.context_mask = context_of(Word(inside, inside, 0, 0), anchor, self.depth)
         probe.context = context_of(word, anchor, self.depth) & probe.context_mask
         probe.compared = keyed + popcount(probe.context_mask) // 2
 
@@ -214,6 +214,8 @@ cdef class Searcher:
             within.transcript = transcript
             if query.limit == CLIPPED:
                 found = Alignment(-clipped_score(&within, read, start), start)
+                if -found.cost < CLIP_SEED:  # chance gives such hits, and they are no rivals
+                    continue
             elif (
                 transcript.has_unknown or start - query.limit < transcript.start
                 or start + read.length + query.limit > transcript.end
@@ -232,10 +234,13 @@ cdef class Searcher:
         return 0
 
     def find(self, bytes read, int edits):
-        """One read's hits on both strands as (transcript, reverse, edits), or None past the cap."""
+        """One read's hits on both strands as (transcript, reverse, cost), or None past the cap.
+
+        With -1 for `edits`, the hits are those of the clipped try.
+        """
         cdef Query query
         cdef Query *pointer = &query
-        if edits < 0 or not MIN_PIECE * (edits + 1) <= len(read) <= MAX_READ:
+        if edits < CLIPPED or not MIN_PIECE * (edits + 1) <= len(read) <= MAX_READ:
             raise ValueError("the read is too short for so many edits, or too long")
         encode(read, len(read), &query.strand[0])
         query.limit, query.complemented = edits, False
@@ -243,4 +248,5 @@ cdef class Searcher:
         cdef Hit *hits = self.hits.items
         if query.repetitive:
             return None
-        return [(hits[at].transcript, hits[at].reverse, hits[at].cost) for at in range(query.hit_count)]
+        count = query.hit_count
+        return [(hits[at].transcript, hits[at].reverse, hits[at].cost) for at in range(count)]

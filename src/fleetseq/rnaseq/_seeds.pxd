@@ -72,4 +72,4 @@ cdef inline uint16_t context_of(Word word, int at, int depth) noexcept nogil:
 cdef inline Word text_window(const uint64_t *text, uint64_t at) noexcept nogil:
     """The text holds a low and a high word for each 64 bases."""
     text += 2 * (at >> 6)
-    return Word(joined(text[0], text[2], at & 63), joined(text[1], text[3], at & 63), 0)
+    return Word(joined(text[0], text[2], at & 63), joined(text[1], text[3], at & 63), 0, 0)

@@ -40,7 +40,7 @@ class GeneSets:
 def renumbered(
     records: NDArray[np.uint64], numbers: NDArray[np.uint32], features: int, umi_bits: int
 ) -> NDArray[np.uint64]:
-    """Point the ambiguous records, in place, to the numbers that their sets have in another table."""
+    """Point the ambiguous records, in place, to their sets' numbers in another table."""
     keys, shift = records[:, 0], np.uint64(umi_bits)
     ambiguous = np.flatnonzero(keys >= np.uint64(features << umi_bits))
     old = (keys[ambiguous] >> shift) - np.uint64(features)

@@ -109,5 +109,8 @@ class Library:
     def pack(self, batch: Batch) -> Packed:
         """Demultiplex and trim a batch."""
         rules = self.rules
+        doubtful = rules.clip_quality if rules.clipped_try else 0
         with batch.pairs() as pairs:
-            return _pack.pack(pairs, self.tag_reader, self.tag_mate, rules.trim, rules.min_length)
+            return _pack.pack(
+                pairs, self.tag_reader, self.tag_mate, rules.trim, rules.min_length, doubtful
+            )

@@ -121,7 +121,7 @@ class _Well:
             order = np.argsort(self._ranks[sets], kind="stable")
             self._genes, self._owners = self._sets.members(sets[order])
             self._claims = self._keys(self._genes, umis[order][self._owners])
-            # A gene and UMI is one molecule, however many sets it is seen in; the smallest keeps it.
+            # A gene and UMI is one molecule, in however many sets; the smallest set keeps it.
             self._spent = np.ones(len(self._claims), bool)
             self._spent[np.unique(self._claims, return_index=True)[1]] = False
 

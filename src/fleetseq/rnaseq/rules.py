@@ -31,7 +31,9 @@ class Rules:
     preferences: bool = True
     clipped_try: bool = True
     clip_min_score: int = 30
-    clip_margin: int = 5
+    clip_min_percent: int = 62
+    clip_margin: int = 20
+    clip_quality: int = 20
     strand: str = "sense"
     dge_files: bool = False
 
