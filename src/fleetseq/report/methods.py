@@ -1,0 +1,130 @@
+"""Methods paragraphs, written from what a run recorded of itself."""
+
+from pathlib import Path
+from typing import Any
+
+_ROLES = {
+    "transcripts": "transcripts",
+    "genome": "genome",
+    "genes": "gene annotation",
+    "extra": "extra sequences",
+    "spikes": "spike-ins",
+    "decoys": "decoys",
+}
+_STRANDS = {
+    "sense": "on the sense strand",
+    "antisense": "on the antisense strand",
+    "both": "on either strand",
+}
+
+
+def count_methods(summary: dict[str, Any]) -> str:
+    settings = summary["settings"]
+    protocol = f"{settings['protocol']}, " if settings["protocol"] else ""
+    assigned = summary["fates"]["assigned"] + summary["fates"]["assigned_clipped"]
+    sentences = [
+        f"Reads were counted with fleetseq {summary['versions']['fleetseq']} under its "
+        f"{settings['rules']} rules, with the settings given here.",
+        f"Well barcodes and UMIs were read as {settings['read_structure']} "
+        f"({protocol}B barcode, M UMI) from read {settings['tag_read']}.",
+        *_demultiplexing(settings, summary["wells"]),
+        *_mapping(settings, summary),
+        *_counting(settings),
+        f"Of {summary['reads']:,} reads, {assigned:,} ({assigned / summary['reads']:.1%}) were "
+        f"assigned to a feature, and gave {summary['umis']:,} molecules.",
+        _checksums(summary),
+    ]
+    return " ".join(sentences)
+
+
+def _demultiplexing(settings: dict[str, Any], wells: int) -> list[str]:
+    rules = settings["rule_settings"]
+    sentences = []
+    if rules["mask_quality"]:
+        sentences.append(f"Barcode and UMI bases under Q{rules['mask_quality']} were read as N.")
+    allowed = "exactly"
+    if rules["correct_barcodes"]:
+        allowed = "with at most one mismatch, where only one well fitted"
+        if settings["dense_barcodes"]:
+            allowed += f" and the base was N or under Q{rules['dense_quality']}"
+    sentences.append(
+        f"Barcodes were matched to {wells:,} wells {allowed}, and reads with N in the UMI were "
+        "dropped."
+    )
+    trimmed = "Poly-A tails, adapters and trailing Ns were trimmed, and reads"
+    sentences.append(
+        f"{trimmed if rules['trim'] else 'Reads were not trimmed, and those'} under "
+        f"{rules['min_length']} bases were dropped."
+    )
+    if rules["poly_a_end"]:
+        sentences.append(f"So were reads that ended in {rules['poly_a_end']} As.")
+    return sentences
+
+
+def _mapping(settings: dict[str, Any], summary: dict[str, Any]) -> list[str]:
+    rules, reference, aligner = settings["rule_settings"], summary["reference"], settings["aligner"]
+    if aligner not in ("builtin", "bwa"):
+        return [
+            "Alignments were supplied as SAM or BAM, and counted for a reference of "
+            f"{reference['features']:,} features.",
+            "Alignment to a transcriptome gives exonic counts only; intronic reads count only "
+            "where an aligner to the genome tagged them with a gene.",
+        ]
+    mapper = "fleetseq's built-in mapper"
+    if aligner == "bwa":
+        mapper = f"bwa aln {summary['versions'].get('bwa', '')}".strip()
+    edits = f"at most {rules['min_edits']} edit{'s' * (rules['min_edits'] != 1)}"
+    if rules["bases_per_edit"]:
+        edits = f"one edit in {rules['bases_per_edit']} bases (at least {rules['min_edits']})"
+    sentences = [
+        f"Reads were mapped with {mapper} to {reference['transcripts']:,} transcripts of "
+        f"{reference['features']:,} features, allowing {edits}, and counted "
+        f"{_STRANDS[rules['strand']]}."
+    ]
+    if rules["clipped_try"] and (aligner == "builtin" or summary["fates"]["assigned_clipped"]):
+        sentences.append(
+            "Reads without such a hit were tried again with an end clipped, and kept with a score "
+            f"of {rules['clip_min_score']} or more and a margin of {rules['clip_margin']} over "
+            "the next gene."
+        )
+    if rules["max_best_hits"]:
+        sentences.append(f"Reads with over {rules['max_best_hits']} best hits were dropped.")
+    sentences.append("Since the reference is a transcriptome, these are exonic counts only.")
+    return sentences
+
+
+def _counting(settings: dict[str, Any]) -> list[str]:
+    rules = settings["rule_settings"]
+    hits = "best hits"
+    if rules["extra_edits"]:
+        hits = f"hits within {rules['extra_edits']} edit(s) of the best"
+    preferences = ""
+    if rules["preferences"]:
+        preferences = (
+            ", after preferring genes to annotated pseudogenes and readthroughs, and "
+            "mitochondrial genes to the whole mitochondrial genome"
+        )
+    molecules = "distinct UMIs for each gene and well"
+    if settings["umi_collapse"] == "directional":
+        molecules += ", after collapsing those one mismatch apart by UMI-tools' directional method"
+    sentences = [
+        f"Reads whose {hits} lay in several genes were left out as ambiguous{preferences}.",
+        f"Molecules were counted as {molecules}.",
+    ]
+    if settings["share_ambiguous"]:
+        sentences.append("A second matrix shares the ambiguous molecules among their genes.")
+    if settings["per_position"]:
+        sentences.append("A further matrix counts UMIs for each mapped position.")
+    return sentences
+
+
+def _checksums(summary: dict[str, Any]) -> str:
+    files = [
+        f"{_ROLES.get(source['role'], source['role'])} {Path(source['name']).name} "
+        f"(SHA-256 {source['sha256']})"
+        for source in summary["reference"]["sources"]
+    ]
+    for source in summary["inputs"]:
+        checksum = f" (CRC-32 {source['crc32']})" if source.get("crc32") else ""
+        files.append(f"reads {Path(source['name']).name}{checksum}")
+    return f"Inputs: {'; '.join(files)}."

@@ -1,0 +1,95 @@
+"""Sections for MultiQC, as its custom content. Files with one id make one section."""
+
+import html
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fleetseq.report.results import Results
+
+_COUNT = {"format": "{:,.0f}", "min": 0}
+_PERCENT = {"format": "{:,.1f}", "suffix": "%", "min": 0, "max": 100}
+_WELL_COLUMNS: dict[str, dict[str, Any]] = {
+    "reads": {"title": "Reads", **_COUNT},
+    "umis": {"title": "UMIs", **_COUNT},
+    "genes": {"title": "Genes", **_COUNT},
+    "spike_share": {"title": "Spike-ins", **_PERCENT},
+    "mito_share": {"title": "Mitochondrial", **_PERCENT},
+    "saturation": {"title": "Saturation", **_PERCENT},
+    "flags": {"title": "Flags"},
+}
+_PREP_COLUMNS: dict[str, dict[str, Any]] = {
+    "reads": {"title": "Reads examined", **_COUNT},
+    "duplicates": {"title": "Duplicates", **_PERCENT},
+    "optical": {"title": "Optical duplicates", **_PERCENT},
+    "library_size": {"title": "Library size", **_COUNT},
+    "reported": {"title": "Reported quality", "format": "{:,.1f}"},
+    "measured": {"title": "Measured quality", "format": "{:,.1f}"},
+}
+
+
+def write_plate(folder: Path, name: str, results: Results, flags: "pd.Series[str]") -> None:
+    _write(
+        folder / "fleetseq_mqc.json",
+        "fleetseq_fates",
+        "Read fates",
+        "Where each plate's reads ended up.",
+        {name: results.summary["fates"]},
+        None,
+    )
+    wells = results.wells.assign(flags=flags).to_dict("index")
+    _write(
+        folder / "fleetseq_wells_mqc.json",
+        "fleetseq_wells",
+        "Wells",
+        "What each well yielded, and why it is flagged.",
+        {f"{name}_{well}": row for well, row in wells.items()},
+        _WELL_COLUMNS,
+    )
+
+
+def write_prep(folder: Path, name: str, figures: dict[str, float]) -> None:
+    _write(
+        folder / "fleetseq_prep_mqc.json",
+        "fleetseq_prep",
+        "Prepared alignments",
+        "Duplication, library size and base quality of each sample.",
+        {name: figures},
+        _PREP_COLUMNS,
+    )
+
+
+def _write(
+    path: Path,
+    key: str,
+    title: str,
+    description: str,
+    rows: dict[str, Any],
+    columns: dict[str, dict[str, Any]] | None,
+) -> None:
+    """A table of these columns or, without any, a bar chart."""
+    if columns:
+        rows = {name: _cells(row, columns) for name, row in rows.items()}
+    section = {
+        "id": key,
+        "parent_id": "fleetseq",
+        "parent_name": "fleetseq",
+        "section_name": title,
+        "description": description,
+        "plot_type": "table" if columns else "bargraph",
+        "pconfig": {"id": f"{key}_plot", "title": f"fleetseq: {title}"},
+        **({"headers": columns} if columns else {}),
+        # MultiQC puts names into its page as they come.
+        "data": {html.escape(name): row for name, row in rows.items()},
+    }
+    path.write_text(json.dumps(section, indent=1, allow_nan=False) + "\n")
+
+
+def _cells(row: dict[str, Any], columns: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {
+        key: round(100 * row[key], 3) if "suffix" in column else row[key]
+        for key, column in columns.items()
+        if not pd.isna(row.get(key))
+    }
