@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,7 @@ _PROBLEMS = {
 }
 
 _clients: dict[tuple[object, ...], Any] = {}
+_requests: Counter[str] = Counter()
 _lock = threading.Lock()
 
 
@@ -62,7 +64,22 @@ def _new_client(service: str, attempts: int | None) -> Any:
         tcp_keepalive=True,
     )
     # The AWS command line reads AWS_REGION, which boto3 ignores.
-    return boto3.Session(region_name=os.environ.get("AWS_REGION")).client(service, config=config)
+    made = boto3.Session(region_name=os.environ.get("AWS_REGION")).client(service, config=config)
+    made.meta.events.register("before-send", _count_request)
+    return made
+
+
+def _count_request(event_name: str, **_: object) -> None:
+    with _lock:
+        _requests[event_name.removeprefix("before-send.")] += 1
+
+
+def take_request_counts() -> dict[str, int]:
+    """The requests sent since the last call, under names such as "s3.PutObject"."""
+    with _lock:
+        counts = dict(_requests)
+        _requests.clear()
+    return counts
 
 
 def error_code(error: Any) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,9 @@ from fleetseq.io.aws import client, error_code, explained
 RECONNECT_DELAYS = (0, 0.2, 1, 3, 10, 30)
 ONE_REQUEST_BYTES = 16 << 20
 KEYS_PER_DELETE = 1000
+
+# Hears how many bytes have moved as a large transfer goes on, and may raise to end it.
+Watch = Callable[[int], None]
 
 
 def is_url(name: object) -> bool:
@@ -56,22 +59,22 @@ def require_bucket(url: str) -> None:
         client("s3").list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1)
 
 
-def upload(path: Path, url: str) -> None:
+def upload(path: Path, url: str, watch: Watch | None = None) -> None:
     """Store a file. The object appears whole or not at all."""
     with explained(url):
         if path.stat().st_size <= ONE_REQUEST_BYTES:
             client("s3").put_object(Body=path.read_bytes(), **_address(url))
         else:
-            client("s3").upload_file(str(path), **_address(url))
+            client("s3").upload_file(str(path), Callback=watch, **_address(url))
 
 
-def download(url: str, path: Path, size: int) -> None:
+def download(url: str, path: Path, size: int, watch: Watch | None = None) -> None:
     """Fetch an object of a known size, a large one over several connections."""
     with explained(url), atomic_path(path) as draft:
         if size <= ONE_REQUEST_BYTES:
             draft.write_bytes(read(url))
         else:
-            client("s3").download_file(Filename=str(draft), **_address(url))
+            client("s3").download_file(Filename=str(draft), Callback=watch, **_address(url))
 
 
 def open_object(url: str) -> io.BufferedReader:
@@ -89,15 +92,28 @@ def write(url: str, content: bytes) -> None:
         client("s3").put_object(Body=content, **_address(url))
 
 
-def list_objects(prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield the address and the details (ETag, Size, LastModified) of everything under a prefix."""
+def list_objects(prefix: str, *, after: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the address and the details (ETag, Size, LastModified) of everything under a prefix.
+
+    Addresses come in order, starting past `after` if that is given.
+    """
     bucket, key = split_url(prefix)
+    start = {"StartAfter": split_url(after)[1]} if after else {}
     with explained(f"s3://{bucket}"):
-        for page in (
-            client("s3").get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
-        ):
+        pages = client("s3").get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=bucket, Prefix=key, **start):
             for entry in page.get("Contents", []):
                 yield f"s3://{bucket}/{entry['Key']}", entry
+
+
+def list_folders(prefix: str) -> Iterator[str]:
+    """Yield the addresses, without a last slash, of the folders directly under a prefix."""
+    bucket, key = split_url(prefix)
+    with explained(f"s3://{bucket}"):
+        pages = client("s3").get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=bucket, Prefix=key, Delimiter="/"):
+            for entry in page.get("CommonPrefixes", []):
+                yield f"s3://{bucket}/{entry['Prefix'].rstrip('/')}"
 
 
 def delete(urls: Iterable[str]) -> None:

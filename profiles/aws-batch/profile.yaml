@@ -1,0 +1,41 @@
+# Alignment, the merge shards and prep run on AWS Batch, the rest here.
+# Run `fleetseq deploy --batch VCPUS --image IMAGE` first. Values after a ? come from the deployment.
+__use_yte__: true
+__definitions__:
+  - from fleetseq.fleet.batch import profile_values
+  - deployed = profile_values()
+
+executor: aws-batch
+aws-batch-region: ?deployed["Region"]
+aws-batch-job-queue: ?deployed["BatchQueue"]
+aws-batch-job-role: ?deployed["BatchRole"]
+container-image: ?deployed["Image"]
+default-storage-provider: s3
+default-storage-prefix: ?deployed["Prefix"]
+storage-s3-region: ?deployed["Region"]
+
+# One limit for all jobs, in seconds. The plugin ignores runtime, and would stop them after 300.
+aws-batch-task-timeout: 43200
+# The plugin has pip install the storage plugin in every job. The image has it already.
+precommand: "pip() { true; }"
+jobs: 500
+max-jobs-per-timespan: 20/1s # each is two calls, and Batch takes 50 a second
+retries: 1
+scheduler: greedy
+rerun-incomplete: true
+show-failed-logs: true
+
+# The plugin takes only these sizes. It refuses other thread counts, and lowers any other memory
+# to the least in the row:
+#   threads  mem_mb
+#   1        2048 to 8192, in steps of 1024
+#   2        4096 to 16384, in steps of 1024
+#   4        8192 to 30720, in steps of 1024
+#   8        16384 to 61440, in steps of 4096
+#   16       32768 to 122880, in steps of 8192
+set-threads:
+  align: 2
+  merge_shard: 2
+set-resources:
+  align: {mem_mb: 4096}
+  merge_shard: {mem_mb: 8192}

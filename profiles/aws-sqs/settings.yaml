@@ -1,0 +1,3 @@
+# These override the project's config/config.yaml.
+fleet: sqs
+form: scattered

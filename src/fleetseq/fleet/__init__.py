@@ -1,0 +1,1 @@
+"""Shell jobs on Lambda and on queue workers: running, deploying and watching them."""
