@@ -1,0 +1,132 @@
+"""BGZF, the series of small gzip blocks that holds a BAM file."""
+
+import struct
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import deflate
+import numpy as np
+from numpy.typing import NDArray
+
+from fleetseq.errors import InputError
+from fleetseq.io._deflate_records import compress_records
+from fleetseq.io.records import BATCH_BYTES, Batch, Buffer, bytes_of
+from fleetseq.io.workers import Workers
+
+BLOCK_BYTES = 0xFF00
+MAGIC = b"\x1f\x8b\x08\x04"
+_HEAD = MAGIC + b"\0\0\0\0\0\xff\x06\0BC\x02\0"
+END_MARKER = _HEAD + b"\x1b\0\x03\0" + bytes(8)
+_READ_BYTES = 1 << 20
+_CUT = "the file is cut short{}; copy or make it again"
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes:
+        """Exactly `size` bytes, or fewer at the end."""
+
+
+class Blocks(NamedTuple):
+    """Compressed blocks that each hold BLOCK_BYTES, but for the last."""
+
+    data: bytes | memoryview
+    sizes: NDArray[np.int64]
+
+
+class _Block(NamedTuple):
+    offset: int
+    data: memoryview
+    inflated_size: int
+
+
+def block_size(data: bytes, at: int = 0) -> int | None:
+    """The size of the block that starts at `at`, or None if none does."""
+    if data[at : at + 4] != MAGIC:
+        return None
+    end = min(len(data), at + 12 + int.from_bytes(data[at + 10 : at + 12], "little"))
+    field = at + 12
+    while field + 6 <= end:
+        if data[field : field + 4] == b"BC\x02\0":
+            size = int.from_bytes(data[field + 4 : field + 6], "little") + 1
+            return size if size >= end - at + 8 else None
+        field += 4 + int.from_bytes(data[field + 2 : field + 4], "little")
+    return None
+
+
+def inflate_stream(stream: Readable, name: str, workers: Workers) -> Iterator[Buffer]:
+    """The file's content in pieces of a few megabytes, with every checksum verified."""
+    return workers.stream(partial(_inflate, name), _pieces(stream, name))
+
+
+def _blocks(stream: Readable, name: str) -> Iterator[_Block]:
+    offset = inflated_size = 0
+    rest = b""
+    while data := rest + stream.read(_READ_BYTES):
+        ended = len(data) < len(rest) + _READ_BYTES
+        view = memoryview(data)
+        at = 0
+        while at < len(data) and (ended or len(data) - at >= 1 << 16):
+            size = block_size(data, at)
+            if at + (size or len(END_MARKER)) > len(data):
+                raise InputError(name, _CUT.format(" inside a block"))
+            if size is not None:
+                inflated_size = int.from_bytes(view[at + size - 4 : at + size], "little")
+            if size is None or inflated_size > 1 << 16:
+                raise InputError(name, "a compressed block is corrupt", f"byte {offset + at}")
+            yield _Block(offset + at, view[at : at + size], inflated_size)
+            at += size
+        offset += at
+        rest = data[at:]
+    if inflated_size:
+        raise InputError(name, _CUT.format(": it lacks the end-of-file block"))
+
+
+def _pieces(stream: Readable, name: str) -> Iterator[list[_Block]]:
+    piece: list[_Block] = []
+    size = 0
+    for block in _blocks(stream, name):
+        if size + block.inflated_size > BATCH_BYTES or len(piece) == 1024:
+            yield piece
+            piece, size = [], 0
+        piece.append(block)
+        size += block.inflated_size
+    yield piece
+
+
+def _inflate(name: str, piece: list[_Block]) -> Buffer:
+    buffer = Buffer(sum(block.inflated_size for block in piece))
+    view = memoryview(buffer)
+    at = 0
+    for offset, data, size in piece:
+        if data == END_MARKER:
+            continue
+        try:
+            view[at : at + size] = deflate.gzip_decompress(data, size or 1)
+        except (deflate.DeflateError, ValueError):
+            problem = "a compressed block is corrupt or fails its checksum; copy the file again"
+            raise InputError(name, problem, f"byte {offset}") from None
+        at += size
+    return buffer
+
+
+def compress(data: bytes | memoryview, level: int) -> Blocks:
+    blocks = []
+    for piece in _cut(data):
+        deflated = deflate.deflate_compress(piece, level)
+        check = struct.pack("<II", deflate.crc32(piece), len(piece))
+        blocks.append(b"".join((_HEAD, struct.pack("<H", len(deflated) + 25), deflated, check)))
+    return Blocks(b"".join(blocks), np.array([len(block) for block in blocks], np.int64))
+
+
+def compress_batch(batch: Batch, level: int | None) -> Blocks:
+    """Compress with libdeflate at a level, or else with the encoder made for BAM records."""
+    batch = batch.packed()
+    if level is not None:
+        return compress(bytes_of(batch), level)
+    checksums = np.array([deflate.crc32(piece) for piece in _cut(bytes_of(batch))], np.uint32)
+    return Blocks(*compress_records(batch, _HEAD, checksums))
+
+
+def _cut(data: bytes | memoryview) -> list[bytes | memoryview]:
+    return [data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES)]

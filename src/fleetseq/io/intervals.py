@@ -1,0 +1,124 @@
+"""Spans on contigs, from VCF, BED, Picard's interval lists or elPrep's .elsites."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fleetseq.errors import InputError
+from fleetseq.io._intervals import parse
+from fleetseq.io.bgzf import END_MARKER, block_size
+from fleetseq.io.header import to_text
+from fleetseq.io.text import BLOCK, decode, read_blocks
+
+MAX_LINE = 64 << 20
+Spans = NDArray[np.int32]  # rows of start and end, counted from 0, the end excluded
+
+_VCF_CONTIG = re.compile(rb"^##contig=<(.*)>", re.MULTILINE)
+_LIST_CONTIG = re.compile(rb"^@SQ\tSN:(\S+)\tLN:(\d{1,18})", re.MULTILINE)
+_VCF_BASE = re.compile(rb"^([^#\t\n]+)\t(\d{1,9})\t[^\t\n]*\t([ACGT])\t", re.MULTILINE)
+_BED_NOTE = re.compile(rb"^(?=(?:track|browser)\s)", re.MULTILINE)
+_SAMPLED_BASES = 1000
+
+
+class _Kind(IntEnum):
+    BED = 0
+    ONE_BASED = 1
+    VCF = 2
+
+
+class SpanReader:
+    """Yields each contig's spans, a piece at a time. The attributes fill in as it goes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lengths: dict[str, int] = {}  # of the contigs that the header lists; 0 if not given
+        self.bases: list[tuple[str, int, str]] = []  # a sample of the reference, as a VCF has it
+
+    def __iter__(self) -> Iterator[tuple[str, Spans]]:
+        self._check_end()
+        blocks = read_blocks(self.path)
+        first = next(blocks, b"")
+        if first.startswith((b"BCF\2", b"BAM\1")):
+            raise InputError(self.path, "is a binary file; give VCF or BED, plain or gzipped")
+        if is_small := len(first) < BLOCK:  # perhaps typed, or saved from a spreadsheet
+            first = decode(first, self.path).encode()
+        kind = _kind_of(first)
+        if kind == _Kind.BED:
+            first = _BED_NOTE.sub(b"#", _tidied(first) if is_small else first)
+        before = 0
+        for text in self._whole_lines(chain([first], blocks, [b"\n"])):
+            self._note_reference(text, kind)
+            spans, runs, lines, fault = parse(text, kind)
+            if fault:
+                name = "VCF" if kind == _Kind.VCF else "BED"
+                place = f"line {before + lines + 1}"
+                raise InputError(self.path, f"is not valid {name}: {fault}", place)
+            before += lines
+            pieces = defaultdict(list)
+            for (contig, start), (_, stop) in pairwise([*runs, (b"", len(spans))]):
+                pieces[contig].append(spans[start:stop])
+            yield from ((to_text(name), np.concatenate(own)) for name, own in pieces.items())
+
+    def _check_end(self) -> None:
+        if not self.path.is_file():
+            return
+        with self.path.open("rb") as file:
+            if block_size(file.read(64)):
+                file.seek(max(0, self.path.stat().st_size - len(END_MARKER)))
+                if file.read() != END_MARKER:
+                    raise InputError(self.path, "the file is cut short; copy it again")
+
+    def _whole_lines(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        rest = b""
+        for block in blocks:
+            text = rest + block
+            end = text.rfind(b"\n") + 1
+            rest = text[end:]
+            if len(rest) > MAX_LINE:
+                raise InputError(self.path, f"a line is over the limit of {MAX_LINE >> 20} MB")
+            yield text[:end]
+
+    def _note_reference(self, text: bytes, kind: _Kind) -> None:
+        if kind == _Kind.ONE_BASED and text.startswith(b"@"):
+            self.lengths |= {to_text(name): int(size) for name, size in _LIST_CONTIG.findall(text)}
+        if kind != _Kind.VCF:
+            return
+        for line in _VCF_CONTIG.findall(text) if text.lstrip().startswith(b"#") else []:
+            if name := re.search(rb"(?:^|,) *ID=([^,]+)", line):
+                length = re.search(rb"(?:^|,) *length=(\d{1,18})", line)
+                self.lengths[to_text(name[1])] = int(length[1]) if length else 0
+        for found in _VCF_BASE.finditer(text) if not self.bases else []:
+            self.bases.append((to_text(found[1]), int(found[2]) - 1, found[3].decode()))
+            if len(self.bases) == _SAMPLED_BASES:
+                break
+
+
+def _kind_of(start: bytes) -> _Kind:
+    start = start.lstrip()
+    if start.startswith((b"# elsites", b"@HD", b"@SQ")):
+        return _Kind.ONE_BASED
+    if start.startswith(b"##fileformat=VCF") or re.search(rb"(?m)^#CHROM\tPOS\t", start[:BLOCK]):
+        return _Kind.VCF
+    return _Kind.BED
+
+
+def _tidied(text: bytes) -> bytes:
+    """BED with tabs between its columns, and any title or column names made comments."""
+    lines = text.replace(b"\xc2\xa0", b" ").split(b"\n")
+    started = False
+    for number, line in enumerate(lines):
+        mark = next((mark for mark in (b"\t", b";", b",") if line.count(mark) >= 2), None)
+        cells = [cell.strip(b' "') for cell in line.split(mark)]
+        if len(words := line.split()) >= 3 and words[1].isdigit() and words[2].isdigit():
+            cells = [word.strip(b'"') for word in words]
+        has_position = any(re.fullmatch(rb"[-+\d.,eE ']*\d", cell) for cell in cells[1:3])
+        started |= has_position and not cells[0].startswith(b"#") and len(cells) >= 3
+        is_title = not started and not re.search(rb"\d[\t:-]\d", line)
+        lines[number] = b"#" * is_title + b"\t".join(cells) if any(cells) else b""
+    return b"\n".join(lines) if started else text

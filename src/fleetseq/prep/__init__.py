@@ -1,0 +1,1 @@
+"""Alignments made ready for variant calling: filter, sort, mark duplicates, recalibrate."""

@@ -1,0 +1,57 @@
+"""The rows that duplicate marking sorts in place of reads."""
+
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+cdef extern from *:
+    """
+    #define set_bits(at, bits) __atomic_fetch_or(at, bits, __ATOMIC_RELAXED)
+    """
+    void set_bits(uint8_t*, uint8_t) noexcept nogil
+    # Rows sort by their bytes, so fields whose order matters are stored big-endian.
+    uint16_t swap16 "__builtin_bswap16"(uint16_t) noexcept nogil
+    uint32_t swap32 "__builtin_bswap32"(uint32_t) noexcept nogil
+    uint64_t swap64 "__builtin_bswap64"(uint64_t) noexcept nogil
+
+cdef packed struct SetKey:  # equal within a set of duplicates
+    uint32_t contig
+    uint32_t position
+    uint32_t barcode
+    uint16_t library
+    uint8_t reverse
+    uint8_t is_pair
+    uint8_t mate_reverse
+    int32_t mate_contig
+    int32_t mate_position
+
+cdef packed struct Rank:  # the lowest wins among equal scores
+    uint16_t tile
+    uint32_t x
+    uint32_t y
+    uint64_t index
+    uint64_t mate_index
+
+cdef packed struct Row:
+    uint32_t size
+    SetKey key
+    uint8_t orientation  # of reads 1 and 2; optical duplicates share it, the group and the tile
+    uint16_t group
+    Rank rank
+    int16_t score
+    uint8_t role
+
+cdef enum:
+    SINGLE  # an unpaired read, or one whose mate is unmapped
+    LOOSE  # claims a mapped mate, but names no contig for it
+    PAIRED_END  # stands among single reads only to outrank them
+    PAIR
+
+cdef enum:
+    IS_DUPLICATE = 1
+    IS_OPTICAL = 2
+    NO_TILE = 0x7FFF  # -1, with its sign bit flipped
+
+cdef inline uint32_t sortable(int32_t value) noexcept nogil:
+    return swap32(<uint32_t>value ^ 0x80000000U)
+
+cdef inline int32_t unsortable(uint32_t value) noexcept nogil:
+    return <int32_t>(swap32(value) ^ 0x80000000U)

@@ -1,0 +1,146 @@
+"""The files that a run writes. None appears unless the whole run succeeds."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from fleetseq.errors import FleetseqError, InputError
+from fleetseq.io.alignment_writer import (
+    AlignmentWriter,
+    Encoded,
+    format_of,
+    is_stream,
+    naming_errors,
+    write_alignments,
+)
+from fleetseq.io.alignments import STANDARD_INPUT
+from fleetseq.io.atomic import atomic_path
+from fleetseq.io.header import Header, to_bytes
+from fleetseq.io.records import Batch
+from fleetseq.prep import groups
+from fleetseq.prep.options import Options
+
+
+def group_paths(folder: Path, total: int) -> list[Path]:
+    return [folder / f"group-{number}.bam" for number in range(1, total + 1)]
+
+
+def check_paths(inputs: list[Path], output: Path, options: Options) -> None:
+    alignments = group_paths(output, options.split_groups) if options.split_groups else [output]
+    for number, path in enumerate(inputs):
+        if _identity(path) in map(_identity, inputs[:number]):
+            raise InputError(path, "is given twice as an input")
+    others = [
+        *options.known_sites,
+        options.reference,
+        options.target_regions,
+        options.filter_non_overlapping_reads,
+        options.replace_reference_sequences,
+        options.bqsr_apply,
+    ]
+    reports = filter(None, [options.mark_optical_duplicates, options.new_table])
+    refuse_overwriting([*inputs, *filter(None, others)], [*alignments, *reports])
+
+
+def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input, by whatever path, or another output, or a folder."""
+    read = set(map(_identity, inputs))
+    written = set()
+    for path in (path for path in outputs if not is_stream(path)):
+        if _identity(path) in read:
+            raise InputError(path, "is both an input and an output; name another output")
+        if _identity(path) in written:
+            raise InputError(path, "is named for two outputs")
+        if path.is_dir():
+            raise InputError(path, "is a folder; name a file to write")
+        written.add(_identity(path))
+
+
+def _identity(path: Path) -> object:
+    if str(path) in STANDARD_INPUT and not Path("/dev/stdin").is_file():
+        return "-"
+    path = Path("/dev/stdin") if str(path) == "-" else path
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+
+class Outputs:
+    def __init__(self, path: Path, options: Options, stack: ExitStack) -> None:
+        self._path, self._options = path, options
+        self._kind = "bam" if options.split_groups else options.output_type or format_of(path)
+        if options.write_index and (self._kind == "sam" or is_stream(path)):
+            raise FleetseqError("--write-index needs a BAM or CRAM file as the output")
+        self._stack = stack.enter_context(ExitStack())
+        self._writers: list[AlignmentWriter] = []
+        self._drafts = {
+            report: self._draft(report)
+            for report in filter(None, [options.mark_optical_duplicates, options.new_table])
+        }
+
+    @property
+    def records(self) -> int:
+        return sum(writer.records for writer in self._writers)
+
+    def start(self, header: Header, threads: int) -> None:
+        options = self._options
+        if options.write_index and header.sort_order != "coordinate":
+            raise FleetseqError("--write-index needs sorted reads; add --sorting-order coordinate")
+        files = {} if str(self._path) == os.devnull else {self._path: header}
+        if total := options.split_groups:
+            if groups.Group.of(header):
+                raise FleetseqError("the input is a group of contigs, and cannot be split again")
+            self._numbers = groups.assign(header, total)
+            numbered = enumerate(group_paths(self._path, total), 1)
+            files = {path: groups.Group(number, total).label(header) for number, path in numbered}
+        for path, own in files.items():
+            writer = write_alignments(
+                path,
+                own,
+                self._kind,
+                level=options.compression_level,
+                index=options.write_index,
+                reference=options.reference,
+                threads=threads,
+            )
+            self._writers.append(self._stack.enter_context(writer))
+
+    def encode(self, batch: Batch) -> list[Encoded]:
+        total = self._options.split_groups
+        parts = groups.split(batch, self._numbers, total) if total else [batch]
+        return [writer.encode(part) for writer, part in zip(self._writers, parts, strict=False)]
+
+    def write(self, parts: list[Encoded]) -> None:
+        for writer, encoded in zip(self._writers, parts, strict=True):
+            writer.write(encoded)
+
+    def write_metrics(self, text: str) -> None:
+        self._write_report(self._options.mark_optical_duplicates, to_bytes(text))
+
+    def write_table(self, data: bytes) -> None:
+        self._write_report(self._options.new_table, data)
+
+    def _draft(self, path: Path) -> Path:
+        if is_stream(path):
+            return Path("/dev/stdout") if str(path) == "-" else path
+        with naming_errors(str(path)):
+            draft = self._stack.enter_context(atomic_path(path))
+            draft.touch()  # a folder that cannot be written shows now, not after the work
+        return draft
+
+    def _write_report(self, path: Path | None, data: bytes) -> None:
+        if path:
+            with naming_errors(str(path)):
+                self._drafts[path].write_bytes(compressed_as_named(path, data))
+
+
+def compressed_as_named(path: Path, data: bytes) -> bytes:
+    if path.suffix != ".gz":
+        return data
+    import gzip
+
+    return gzip.compress(data, 6, mtime=0)
+
+
+def write_report(path: Path, data: bytes) -> None:
+    with naming_errors(str(path)), atomic_path(path) as draft:
+        draft.write_bytes(compressed_as_named(path, data))

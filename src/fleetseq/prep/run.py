@@ -1,0 +1,247 @@
+"""The pass that joins the steps: read, filter, sort, mark, recalibrate, write."""
+
+import logging
+import os
+import shlex
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from fleetseq import __version__
+from fleetseq.errors import FleetseqError
+from fleetseq.io.header import Header, format_line
+from fleetseq.io.records import Batch, fields_of, in_whole_groups
+from fleetseq.prep import filters, plugins
+from fleetseq.prep.budget import Resources, resources_for
+from fleetseq.prep.duplicates import Duplicates
+from fleetseq.prep.filters import Step, chained
+from fleetseq.prep.groups import without_guests
+from fleetseq.prep.inputs import Inputs, expand, is_grouped
+from fleetseq.prep.options import Options
+from fleetseq.prep.outputs import Outputs, check_paths
+from fleetseq.prep.recal_report import format_report, read_reports
+from fleetseq.prep.recalibrate import Applier, Counter
+from fleetseq.prep.sort import Order, last_name_start
+from fleetseq.prep.store import Store
+
+Numbered = tuple[int, Batch]  # with the index of its first read
+_ORDERS = {"coordinate": Order.COORDINATE, "queryname": Order.QUERYNAME}
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    records_read: int
+    records_written: int
+    bytes_spilled: int
+
+
+def prep(
+    inputs: Sequence[Path | str] | Path | str,
+    output: Path | str,
+    options: Options | None = None,
+) -> Outcome:
+    """Prepare alignments. "-" is the standard input or output."""
+    options = options or Options()
+    paths = expand([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    check_paths(paths, Path(output), options)
+    with ExitStack() as stack:
+        outputs = Outputs(Path(output), options, stack)  # first in, so renamed after all the rest
+        resources = stack.enter_context(resources_for(options))
+        source = Inputs(paths, options, resources.workers, stack)
+        command = ["fleetseq", "prep", *map(str, paths), str(output), *options.words()]
+        _Run(source, options, resources, command).write_to(outputs)
+        return Outcome(source.count, outputs.records, resources.scratch.written)
+
+
+class _Run:
+    def __init__(
+        self, source: Inputs, options: Options, resources: Resources, command: Sequence[str]
+    ) -> None:
+        self._source, self._options, self._resources = source, options, resources
+        self._workers = resources.workers
+        header, self._early = filters.early_steps(
+            source.header, options, resources.scratch, self._workers
+        )
+        header, self._order = _ordered(header, source, options)
+        if source.group is None or source.group.number == 1:
+            header = _with_program(header, command)
+        self._filters = [plugins.Loaded(plugin, header) for plugin in options.filter_plugins]
+        self._streams = [plugins.Loaded(plugin, header) for plugin in options.stream_plugins]
+        self._header = header
+
+        home = source.group.contigs(header) if source.group else range(len(header.names))
+        self._duplicates = Duplicates(header, options, home) if options.marks else None
+        self._grouped = False
+        # Guests serve only to mark duplicates, so any step from there on leaves them out.
+        is_late = options.marks or options.new_table or options.bqsr_apply or self._streams
+        self._hosts: list[Step] = []
+        if source.group and is_late:
+            self._hosts.append(partial(without_guests, contigs=home))
+        if source.group and options.marks and header.sort_order != "coordinate":
+            raise FleetseqError("to mark a group of contigs, add --sorting-order coordinate")
+
+        self._counter = Counter(header, options, resources.scratch) if options.new_table else None
+        if self._counter:
+            self._early += filters.refusing(header, self._counter.faults)
+        self._late = filters.late_steps(options)
+        if path := options.bqsr_apply:
+            self._late.insert(0, Applier(read_reports(path), path, header, options))
+
+    def write_to(self, outputs: Outputs) -> None:
+        options = self._options
+        outputs.start(self._header, self._workers.threads)
+        with closing(self._new_store()) as store:
+            batches: Iterable[Batch] = self._filtered()
+            if self._order is not None or options.marks or options.bqsr or self._streams:
+                with self._timed("read and sort"):
+                    for batch in batches:
+                        store.add(batch)
+                    store.finish()
+                batches = store
+            if self._duplicates:
+                with self._timed("find duplicates"):
+                    self._find_duplicates(self._duplicates, store, outputs)
+            if self._counter and (options.bqsr or self._streams):
+                with self._timed("count for recalibration"):
+                    for _ in self._workers.stream(self._count, self._numbered(batches)):
+                        pass
+                    self._finish_table(outputs)
+            elif self._counter:
+                self._late.insert(0, self._counter.add)
+            with self._timed("write"):
+                self._write(batches, outputs)
+            if self._counter:
+                self._finish_table(outputs)
+
+    def _new_store(self) -> Store:
+        resources = self._resources
+        return Store(self._order, resources.for_reads, resources.scratch, self._workers)
+
+    def _filtered(self) -> Iterator[Batch]:
+        last = [self._duplicates.prepare] if self._duplicates else []
+        if not self._filters:
+            return self._source.batches(chained([*self._early, *last]))
+        own = chained([*(plugin.filter for plugin in self._filters), *last])
+        return map(own, self._source.batches(chained(self._early)))
+
+    def _numbered(self, batches: Iterable[Batch]) -> Iterator[Numbered]:
+        first = 0
+        for batch in in_whole_groups(batches, last_name_start) if self._grouped else batches:
+            yield first, batch
+            first += len(batch)
+
+    def _find_duplicates(self, duplicates: Duplicates, store: Store, outputs: Outputs) -> None:
+        header, claimed = self._header, self._options.assume_sort_order
+        if self._order is not None:
+            self._grouped = self._order == Order.QUERYNAME
+        elif (
+            "coordinate" not in (claimed, self._source.header.sort_order) or claimed == "queryname"
+        ):
+            self._grouped = is_grouped(header) or not _is_by_position(store)
+        duplicates.find(self._numbered(store), store.count, self._grouped, self._resources)
+        counts, group = duplicates.counts, self._source.group
+        text = counts.partial_text(group) if group else counts.metrics_text()
+        outputs.write_metrics(text)
+
+    def _count(self, numbered: Numbered) -> None:
+        assert self._counter
+        if self._duplicates:
+            self._duplicates.flag(*numbered)
+        self._counter.add(chained(self._hosts)(numbered[1]))
+
+    def _finish_table(self, outputs: Outputs) -> None:
+        assert self._counter
+        table, self._counter = self._counter.table(), None
+        outputs.write_table(format_report(table))
+        if path := self._options.bqsr:
+            # GATK applies the report as it was printed.
+            table.reported = {key: float(f"{value:.4f}") for key, value in table.reported.items()}
+            self._late.insert(0, Applier(table, path, self._header, self._options))
+
+    def _finished(self, numbered: Numbered) -> Batch:
+        first, batch = numbered
+        batch = batch.copy()  # changes go to a copy, which is also in cache from here on
+        if self._duplicates:
+            batch = self._duplicates.mark(first, batch)
+        return chained([*self._hosts, *self._late])(batch)
+
+    def _write(self, batches: Iterable[Batch], outputs: Outputs) -> None:
+        stream = self._workers.stream
+
+        def as_reads(numbered: Numbered) -> plugins.Reads:
+            return plugins.Reads(self._finished(numbered), self._header)
+
+        if self._streams:
+            replay = plugins.Replay(lambda: stream(as_reads, self._numbered(batches)))
+            for plugin in self._streams:
+                replay = plugins.Replay(partial(plugin.transform, replay))
+            encoded = stream(outputs.encode, (reads.raw().copy() for reads in replay))
+        else:
+            numbered = self._numbered(batches)
+            encoded = stream(lambda one: outputs.encode(self._finished(one)), numbered)
+        for parts in encoded:
+            outputs.write(parts)
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        wall, cpu, alone = time.perf_counter(), time.process_time(), time.thread_time()
+        yield
+        if self._options.timed:
+            log.info(
+                f"{phase}: {time.perf_counter() - wall:.2f} s; CPU {time.process_time() - cpu:.2f} "
+                f"s, of which {time.thread_time() - alone:.2f} s in the directing thread"
+            )
+
+
+def _ordered(header: Header, source: Inputs, options: Options) -> tuple[Header, Order | None]:
+    """The header with the output's order, and the sort that it takes, if any."""
+    wanted, assumed = options.sorting_order, options.assume_sort_order
+    if wanted != "keep":
+        if assumed and wanted in _ORDERS and assumed != wanted and options.marks:
+            log.warning(
+                f"duplicates are marked in {wanted} order, whatever --assume-sort-order says"
+            )
+        grouping = "query" if is_grouped(header) or assumed == "queryname" else "none"
+        keeps_groups = wanted not in _ORDERS
+        return header.with_order(wanted, grouping if keeps_groups else "none"), _ORDERS.get(wanted)
+    if assumed:
+        grouped = assumed == "queryname"  # which says only that reads of one name are together
+        header = header.with_order(*(("unknown", "query") if grouped else (assumed,)))
+    kept = set(header.names)
+    before = set(source.header.names)
+    moved = [n for n in header.names if n in before] != [
+        n for n in source.header.names if n in kept
+    ]
+    disturbed = source.interleave or (moved and header.sort_order == "coordinate")
+    return header, _ORDERS.get(header.sort_order) if disturbed else None
+
+
+def _is_by_position(batches: Iterable[Batch]) -> bool:
+    last = 0
+    for fields in map(fields_of, batches):
+        contigs = fields["contig"].astype(np.int64)
+        keys = np.where(contigs < 0, 2**62, (contigs << 32) + fields["position"] + 1)
+        if (np.diff(keys, prepend=last) < 0).any():
+            return False
+        last = keys[-1]
+    return True
+
+
+def _with_program(header: Header, command: Sequence[str]) -> Header:
+    programs = header.entries("PG")
+    taken = [fields.get("ID") for fields in programs]
+    names = ("fleetseq" + f".{number}" * (number > 0) for number in count())
+    fields = {"ID": next(name for name in names if name not in taken), "PN": "fleetseq"}
+    followed = {program.get("PP") for program in programs}
+    if ends := [name for name in taken if name and name not in followed]:
+        fields["PP"] = ends[-1]
+    fields["VN"] = __version__
+    fields["CL"] = " ".join(shlex.join(command).split())
+    return header.with_lines("PG", [*header.lines_of("PG"), format_line("PG", fields)])

@@ -1,0 +1,132 @@
+"""Known sites and regions of interest, checked against the contigs of the alignments."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fleetseq.errors import InputError
+from fleetseq.io.header import Header, other_spelling
+from fleetseq.io.intervals import SpanReader, Spans
+from fleetseq.io.records import UNMAPPED, Batch, fields_of
+from fleetseq.prep.packed import Format
+from fleetseq.prep.reference import Reference
+from fleetseq.prep.scratch import Scratch
+
+_FIX = "give a file for the reference to which the reads were aligned"
+
+
+class Sites:
+    """Each contig's spans in order of their starts. No end is less than the one before it."""
+
+    def __init__(self, path: Path, header: Header, scratch: Scratch, padded: bool = False) -> None:
+        """`padded` allows spans past a contig's end, which widened regions often have."""
+        self.path = path
+        self.packed = SITES.load(path, scratch)
+        stated: dict[str, int] = self.packed.footer["lengths"]
+        contigs: dict[str, list[int]] = self.packed.footer["contigs"]
+        spans = self.packed.data.view(np.int32).reshape(-1, 2)
+        self.spans: dict[int, Spans] = {}
+        self.faults: dict[int, InputError] = {}  # each matters only if its contig holds reads
+        names = [*contigs, *stated]
+        unrelated = names and set(names).isdisjoint(header.names)
+        for number, (name, length) in enumerate(zip(header.names, header.lengths, strict=True)):
+            start, stop = contigs.get(name, (0, 0))
+            if start < stop:
+                self.spans[number] = spans[start:stop]
+            problem = ""
+            if start == stop and (other := other_spelling(name)) in contigs:
+                if other not in header.names:
+                    problem = f"has another contig naming: {other} here, but {name}"
+            elif unrelated:
+                problem = f"is for another assembly: its contigs are such as {names[0]}, not {name}"
+            elif (own := stated.get(name)) and own != length:
+                problem = f"is for another assembly: {name} has {own:,} bases, but {length:,}"
+            elif start < stop and (last := int(spans[stop - 1, 0])) > length and not padded:
+                problem = f"is for another assembly: it reaches {name}:{last + 1}, past the end"
+            if problem:
+                self.faults[number] = InputError(path, f"{problem} in the alignments; {_FIX}")
+
+    def check_bases(self, reference: Reference) -> None:
+        """Tell another assembly by a VCF's REF column, where no contig length gives it away."""
+        footer = self.packed.footer
+        sample = [
+            (base, reference.agrees(contig, at, base)) for contig, at, base in footer["bases"]
+        ]
+        verdicts = [verdict for _, verdict in sample if verdict is not None]
+        varied = len({base for base, _ in sample}) == 4
+        if any(footer["lengths"].values()) or not varied or len(verdicts) < 100:
+            return
+        if 2 * sum(verdicts) < len(verdicts):
+            problem = f"is for another assembly: most of its REF bases differ from {reference.path}"
+            raise InputError(self.path, f"{problem}; {_FIX}")
+
+
+class Regions(Sites):
+    def __init__(self, path: Path, header: Header, scratch: Scratch) -> None:
+        super().__init__(path, header, scratch, padded=True)
+        if not self.packed.footer["contigs"]:
+            raise InputError(path, "holds no regions")
+        keyed = [spans.astype(np.int64) + (contig << 32) for contig, spans in self.spans.items()]
+        self._starts, self._ends = np.concatenate([*keyed, [[2**63 - 1] * 2]]).T.copy()
+
+    def overlap(self, batch: Batch) -> NDArray[np.bool_]:
+        """Whether each record is mapped to a base of some region."""
+        fields = fields_of(batch)
+        contigs = fields["contig"].astype(np.int64) << 32
+        first = np.searchsorted(self._ends, contigs + fields["position"], side="right")
+        overlaps = self._starts[first] < contigs + np.minimum(batch.covered_ends(), 2**31)
+        return np.logical_and(overlaps, fields["flag"] & UNMAPPED == 0)
+
+
+class _Piece(NamedTuple):
+    offset: int
+    size: int
+    first_start: int
+    last_start: int
+
+
+def _convert(path: Path, out: IO[bytes], scratch: Scratch) -> dict[str, Any]:
+    reader = SpanReader(path)
+    pieces: dict[str, list[_Piece]] = defaultdict(list)
+    contigs = {}
+    count = 0
+    with scratch.open() as parsed:
+        for name, spans in reader:
+            spans = _by_start(spans[spans[:, 0] < spans[:, 1]])
+            own = pieces[name]
+            if len(spans):
+                offset = scratch.append(parsed, spans.tobytes())
+                own.append(_Piece(offset, spans.nbytes, spans[0, 0], spans[-1, 0]))
+        for name, own in pieces.items():
+            first = count
+            reach = 0
+            for spans in _in_order(parsed, own):
+                # A span inside an earlier one adds nothing. Those that merely touch stay apart,
+                # or an insertion between them would be masked.
+                before = np.maximum.accumulate(np.concatenate([[reach], spans[:, 1]]))
+                count += out.write(spans[spans[:, 1] > before[:-1]].tobytes()) // 8
+                reach = before[-1]
+            contigs[name] = [first, count]
+    return {"contigs": contigs, "lengths": reader.lengths, "bases": reader.bases}
+
+
+def _by_start(spans: Spans) -> Spans:
+    return spans[np.argsort(spans[:, 0], kind="stable")]
+
+
+def _in_order(file: IO[bytes], pieces: list[_Piece]) -> Iterator[Spans]:
+    """One contig's spans. Only if the file was not sorted are they all in memory at once."""
+    data = (os.pread(file.fileno(), piece.size, piece.offset) for piece in pieces)
+    arrays = (np.frombuffer(some, np.int32).reshape(-1, 2) for some in data)
+    if all(a.last_start <= b.first_start for a, b in pairwise(pieces)):
+        return arrays
+    return iter([_by_start(np.concatenate(list(arrays)))])
+
+
+SITES = Format("sites", _convert)
