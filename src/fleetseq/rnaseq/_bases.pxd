@@ -10,7 +10,7 @@ cdef extern from * nogil:
     int popcount "__builtin_popcountll"(uint64_t)
     int lowest_bit "__builtin_ctzll"(uint64_t)
     uint64_t swap_bytes "__builtin_bswap64"(uint64_t)
-    void prefetch "__builtin_prefetch"(const void *)
+    void fetch_ahead "__builtin_prefetch"(const void *, int, int)
 
 cdef enum:
     MAX_READ = 1000
@@ -39,6 +39,11 @@ cdef struct Tags:
     Fate fate
     uint32_t well
     uint32_t umi
+
+
+cdef inline void prefetch(const void *address) noexcept nogil:
+    # Into the second-level cache, which can wait for far more lines at once than the first.
+    fetch_ahead(address, 0, 2)
 
 
 cdef inline uint64_t load(const uint8_t *at) noexcept nogil:

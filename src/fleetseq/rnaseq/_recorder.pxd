@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from fleetseq.rnaseq._bases cimport Fate, Tags
-from fleetseq.rnaseq._interner cimport Interner
+from fleetseq.rnaseq._interner cimport Interner, resized
 
 cdef struct Hit:
     int64_t position  # orders hits as the reference does
@@ -46,7 +46,13 @@ cdef inline int lowest_cost(const Hit *hits, Py_ssize_t count) noexcept nogil:
     return lowest
 
 
-cdef int push(Hits *hits, Hit hit) except -1 nogil
+cdef inline int push(Hits *hits, Hit hit) except -1 nogil:
+    if hits.count == hits.room:
+        hits.items = <Hit *>resized(hits.items, (2 * hits.room + 256) * sizeof(Hit))
+        hits.room = 2 * hits.room + 256
+    hits.items[hits.count] = hit
+    hits.count += 1
+    return 0
 
 
 cdef class Recorder:

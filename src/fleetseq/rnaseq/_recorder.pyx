@@ -21,15 +21,6 @@ cdef enum:
     IS_DECOY = 8
 
 
-cdef int push(Hits *hits, Hit hit) except -1 nogil:
-    if hits.count == hits.room:
-        hits.items = <Hit *>resized(hits.items, (2 * hits.room + 256) * sizeof(Hit))
-        hits.room = 2 * hits.room + 256
-    hits.items[hits.count] = hit
-    hits.count += 1
-    return 0
-
-
 cdef int by_place(const void *left, const void *right) noexcept nogil:
     cdef const Hit *one = <const Hit *>left
     cdef const Hit *other = <const Hit *>right

@@ -34,6 +34,9 @@ cdef struct Probe:
 cdef struct Candidate:
     Probe *probe
     uint32_t position
+    uint32_t transcript  # the first that may hold it
+    short cost
+    short shift  # of the alignment's start from the piece's diagonal
 
 
 cdef class Searcher:
@@ -52,9 +55,10 @@ cdef class Searcher:
     cdef int search(self, Query **queries, int count, int strands) except -1 nogil
     cdef int plan_pieces(self, Query *query, int reverse) except -1 nogil
     cdef int plan_piece(self, Query *query, int reverse, int start, int stop) except -1 nogil
-    cdef void aim(self, Probe *probe, Word word, int length) noexcept nogil
     cdef void locate(self, Probe *probe) noexcept nogil
     cdef void narrow(self, Probe *probe) noexcept nogil
     cdef bint is_crowded(self, const Probe *probe) noexcept nogil
     cdef int run_probes(self) except -1 nogil
+    cdef inline int gather(self, Probe *probe) except -1 nogil
     cdef int verify(self) except -1 nogil
+    cdef inline int confirm(self, const Candidate *candidate) except -1 nogil

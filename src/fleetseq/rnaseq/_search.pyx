@@ -1,7 +1,8 @@
 """Find every place where reads match the reference within a number of edits.
 
 A read is cut into one more piece than the edits allowed, so one piece must match exactly. Each
-step runs over many reads and prefetches for the next, because cache misses set the speed.
+step runs over many reads and prefetches for the next, because cache misses set the speed. The
+prefetches have tight loops of their own: only then do their page walks overlap.
 """
 
 cimport cython
@@ -31,6 +32,18 @@ fill_tables(&tables)
 cdef const void *address(array) except? NULL:
     cdef const uint8_t[::1] view = array.reshape(-1).view("u1")
     return &view[0]
+
+
+cdef inline void aim(Probe *probe, Word word, int length, int depth) noexcept nogil:
+    cdef int anchor = anchor_of(&tables, word), keyed = min(depth, length - anchor)
+    cdef uint32_t buckets = 1 << 2 * (depth - keyed)
+    cdef uint64_t inside = first_bits(length)
+    probe.anchor = probe.start + anchor
+    probe.first = bucket_of(&tables, word, anchor, depth) & ~(buckets - 1)
+    probe.end = probe.first + buckets
+    probe.context_mask = context_of(Word(inside, inside, 0, 0), anchor, depth)
+    probe.context = context_of(word, anchor, depth) & probe.context_mask
+    probe.compared = keyed + popcount(probe.context_mask) // 2
 
 
 @cython.final
@@ -115,20 +128,8 @@ cdef class Searcher:
             probe = &self.probes[self.probe_count]
             self.probe_count += 1
             probe.query, probe.reverse, probe.start, probe.stop = query, reverse, start, stop
-            self.aim(probe, word, length + missing)
-            prefetch(&self.directory[probe.first])
+            aim(probe, word, length + missing, self.depth)
         return 0
-
-    cdef void aim(self, Probe *probe, Word word, int length) noexcept nogil:
-        cdef int anchor = anchor_of(&tables, word), keyed = min(self.depth, length - anchor)
-        cdef uint32_t buckets = 1 << 2 * (self.depth - keyed)
-        cdef uint64_t inside = first_bits(length)
-        probe.anchor = probe.start + anchor
-        probe.first = bucket_of(&tables, word, anchor, self.depth) & ~(buckets - 1)
-        probe.end = probe.first + buckets
-        probe.context_mask = context_of(Word(inside, inside, 0, 0), anchor, self.depth)
-        probe.context = context_of(word, anchor, self.depth) & probe.context_mask
-        probe.compared = keyed + popcount(probe.context_mask) // 2
 
     cdef void locate(self, Probe *probe) noexcept nogil:
         probe.end = min(self.directory[probe.end], self.entry_count)
@@ -137,10 +138,11 @@ cdef class Searcher:
     cdef void narrow(self, Probe *probe) noexcept nogil:
         """Any window of the piece will do, so take the one with the fewest entries."""
         cdef Probe other = probe[0]
+        cdef Sequence *read = &probe.query.strand[probe.reverse]
         cdef int start = probe.start + 4
         while start + WINDOW + 4 <= other.stop and probe.end - probe.first > BUSY_BUCKET:
             other.start = start
-            self.aim(&other, window(&other.query.strand[other.reverse], start), other.stop - start)
+            aim(&other, window(read, start), other.stop - start, self.depth)
             self.locate(&other)
             if other.end - other.first < probe.end - probe.first:
                 probe[0] = other
@@ -149,89 +151,114 @@ cdef class Searcher:
     cdef bint is_crowded(self, const Probe *probe) noexcept nogil:
         cdef uint64_t found = 0, most = REPEAT_CAP + (4ULL * self.length >> 2 * probe.compared)
         cdef uint32_t entry = probe.first
-        while entry < probe.end and found <= most:
+        while entry < probe.end and found <= most < found + probe.end - entry:
             found += self.entries[entry].context & probe.context_mask == probe.context
             entry += 1
         return found > most
 
     cdef int run_probes(self) except -1 nogil:
         cdef Probe *probe
-        cdef int index, count, fresh
-        cdef uint32_t entry, position
-        for index in range(self.probe_count):
-            probe = &self.probes[index]
-            self.locate(probe)
-            if probe.end - probe.first > BUSY_BUCKET:
-                self.narrow(probe)
-            prefetch(&self.entries[probe.first])
-            prefetch(<const char *>&self.entries[probe.end] - 1)
-        for index in range(self.probe_count):
-            probe = &self.probes[index]
-            if probe.end - probe.first > REPEAT_CAP and not probe.query.repetitive:
-                probe.query.repetitive = self.is_crowded(probe)
-            entry = probe.first
-            while entry < probe.end and not probe.query.repetitive:
-                if self.candidate_count > CANDIDATES // 2:
-                    self.verify()
-                count = self.candidate_count
-                for entry in range(entry, min(probe.end, entry + CANDIDATES // 2 - 1)):
-                    self.candidates[count] = Candidate(probe, self.entries[entry].position)
-                    count += self.entries[entry].context & probe.context_mask == probe.context
-                entry += 1
-                for fresh in range(self.candidate_count, count):
-                    position = self.candidates[fresh].position - probe.anchor
-                    prefetch(self.site.text + 2 * (position >> 6))
-                    prefetch(self.site.text + 2 * (position >> 6) + 3)
-                    prefetch(self.blocks + (position >> BLOCK_BITS))
-                self.candidate_count = count
+        cdef Probe *probes = self.probes
+        cdef int index, count = self.probe_count
         self.probe_count = 0
+        for index in range(count):
+            prefetch(&self.directory[probes[index].first])
+        for index in range(count):
+            self.locate(&probes[index])
+        for index in range(count):
+            prefetch(&self.entries[probes[index].first])
+            prefetch(<const char *>&self.entries[probes[index].end] - 1)
+        for index in range(count):
+            probe = &probes[index]
+            if probe.end - probe.first > BUSY_BUCKET and not probe.query.repetitive:
+                self.narrow(probe)
+                probe.query.repetitive = self.is_crowded(probe)
+            if not probe.query.repetitive:
+                self.gather(probe)
         return self.verify()
 
-    cdef int verify(self) except -1 nogil:
-        cdef Site anywhere = self.site, within = self.site
-        cdef const Transcript *transcript
-        cdef Probe *probe
-        cdef Query *query
-        cdef Sequence *read
-        cdef Alignment found
-        cdef Py_ssize_t position, start
-        cdef int index
-        anywhere.transcript = NULL
-        for index in range(self.candidate_count):
-            probe, position = self.candidates[index].probe, self.candidates[index].position
-            query = probe.query
-            read = &query.strand[probe.reverse]
-            start = position - probe.anchor
-            if position < MARGIN or position >= self.length - MARGIN:
-                continue
-            if query.limit != CLIPPED:
-                found = align(&anywhere, read, start, query.limit)
-                if found.cost > query.limit:
-                    continue
-            transcript = &self.transcripts[self.blocks[position >> BLOCK_BITS]]
-            while transcript.end <= position:
-                transcript += 1
-            within.transcript = transcript
-            if query.limit == CLIPPED:
-                found = Alignment(-clipped_score(&within, read, start), start)
-                if -found.cost < CLIP_SEED:  # chance gives such hits, and they are no rivals
-                    continue
-            elif (
-                transcript.has_unknown or start - query.limit < transcript.start
-                or start + read.length + query.limit > transcript.end
-            ):
-                found = align(&within, read, start, query.limit)
-                if found.cost > query.limit:
-                    continue
-            if not query.hit_count:
-                query.first_hit = self.hits.count
-            query.hit_count += 1
-            push(&self.hits, Hit(
-                max(found.start, <Py_ssize_t>transcript.start), transcript - self.transcripts,
-                transcript.feature, found.cost, probe.reverse,
-            ))
-        self.candidate_count = 0
+    cdef inline int gather(self, Probe *probe) except -1 nogil:
+        """Make candidates of the probe's entries that agree with the piece as far as they tell."""
+        cdef const Entry *entry = self.entries + probe.first
+        cdef const Entry *end = self.entries + probe.end
+        cdef const Entry *pause
+        cdef Candidate *candidate
+        cdef uint16_t context = probe.context, mask = probe.context_mask
+        while entry < end:
+            if self.candidate_count > CANDIDATES - BUSY_BUCKET:
+                self.verify()
+            candidate = self.candidates + self.candidate_count
+            pause = entry + min(end - entry, <Py_ssize_t>BUSY_BUCKET)
+            while entry < pause:
+                candidate.probe, candidate.position = probe, entry.position
+                candidate += entry.context & mask == context
+                entry += 1
+            self.candidate_count = candidate - self.candidates
         return 0
+
+    cdef int verify(self) except -1 nogil:
+        """Compare the candidates with the bare text, and pass on those that may be hits."""
+        cdef Candidate *candidate
+        cdef Probe *probe
+        cdef Alignment found
+        cdef Py_ssize_t start
+        cdef int index, kept = 0
+        cdef Site site = self.site
+        site.transcript = NULL
+        for index in range(self.candidate_count):
+            start = self.candidates[index].position - self.candidates[index].probe.anchor
+            prefetch(site.text + 2 * (start >> 6))
+            prefetch(site.text + 2 * (start >> 6) + 3)
+            prefetch(self.blocks + (start >> BLOCK_BITS))
+        for index in range(self.candidate_count):
+            candidate = &self.candidates[index]
+            probe = candidate.probe
+            start = <Py_ssize_t>candidate.position - probe.anchor
+            if candidate.position < MARGIN or candidate.position >= self.length - MARGIN:
+                continue
+            found = Alignment(CLIPPED, start)
+            if probe.query.limit != CLIPPED:
+                found = align(&site, &probe.query.strand[probe.reverse], start, probe.query.limit)
+            self.candidates[kept] = Candidate(
+                probe, candidate.position, self.blocks[candidate.position >> BLOCK_BITS],
+                found.cost, found.start - start,
+            )
+            kept += found.cost <= probe.query.limit
+        self.candidate_count = 0
+        for index in range(kept):
+            prefetch(&self.transcripts[self.candidates[index].transcript])
+        for index in range(kept):
+            self.confirm(&self.candidates[index])
+        return 0
+
+    cdef inline int confirm(self, const Candidate *candidate) except -1 nogil:
+        """Find the candidate's transcript, and compare again if its ends or its N may matter."""
+        cdef Query *query = candidate.probe.query
+        cdef Sequence *read = &query.strand[candidate.probe.reverse]
+        cdef Py_ssize_t start = <Py_ssize_t>candidate.position - candidate.probe.anchor
+        cdef Alignment found = Alignment(candidate.cost, start + candidate.shift)
+        cdef const Transcript *transcript = &self.transcripts[candidate.transcript]
+        while transcript.end <= candidate.position:
+            transcript += 1
+        self.site.transcript = transcript
+        if query.limit == CLIPPED:
+            found.cost = -clipped_score(&self.site, read, start)
+            if -found.cost < CLIP_SEED:  # chance gives such hits, and they are no rivals
+                return 0
+        elif (
+            transcript.has_unknown or start - query.limit < transcript.start
+            or start + read.length + query.limit > transcript.end
+        ):
+            found = align(&self.site, read, start, query.limit)
+            if found.cost > query.limit:
+                return 0
+        if not query.hit_count:
+            query.first_hit = self.hits.count
+        query.hit_count += 1
+        return push(&self.hits, Hit(
+            max(found.start, <Py_ssize_t>transcript.start), transcript - self.transcripts,
+            transcript.feature, found.cost, candidate.probe.reverse,
+        ))
 
     def find(self, bytes read, int edits):
         """One read's hits on both strands as (transcript, reverse, cost), or None past the cap.
