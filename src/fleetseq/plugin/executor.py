@@ -7,8 +7,6 @@ outputs are in place when it is reported done. So a workflow needs no storage se
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,15 +42,21 @@ class FleetExecutor(RealExecutor):  # type: ignore[misc]
     def __post_init__(self) -> None:
         self._tickets: dict[Any, Ticket] = {}
         self._state = "ended"
-        self._refuse_unrunnable(list(self.dag.needrun_jobs()))
-        with _as_workflow_error():
+        try:
+            self._refuse_unrunnable(list(self.dag.needrun_jobs()))
             events.configure(STATE / "events.jsonl", os.environ.get(events.GRAYLOG_VARIABLE))
             self._backend = backend = self.backend_type(find_stack())
             self._dispatcher = Dispatcher(backend, self._crashed)
+        except FleetseqError as error:
+            sys.exit(f"fleetseq: error: {error}")  # Snakemake would add a traceback
         self._publisher = Publisher(backend.stack, self._dispatcher.run, backend.name, self._count)
 
     def run_jobs(self, jobs: list[Any]) -> None:
-        self._refuse_unrunnable(jobs)  # a checkpoint may have added rules
+        try:
+            self._refuse_unrunnable(jobs)  # a checkpoint may have added rules
+        except FleetseqError as error:
+            self._crashed(error)
+            return
         self.workflow.async_run(_clear_outputs(jobs))
         super().run_jobs(jobs)
 
@@ -67,8 +71,10 @@ class FleetExecutor(RealExecutor):  # type: ignore[misc]
 
     def cancel(self) -> None:
         self._state = "cancelled"
-        with _as_workflow_error():
+        try:
             self._dispatcher.cancel()
+        except FleetseqError as error:
+            self.logger.warning(f"The jobs could not be cancelled, and will run on: {error}")
         self.shutdown()
 
     def shutdown(self) -> None:
@@ -87,9 +93,9 @@ class FleetExecutor(RealExecutor):  # type: ignore[misc]
         }
         for job in jobs:
             if not job.is_local and (reason := obstacle(job, methods)):
-                raise WorkflowError(
-                    f"The rule {job.name} cannot run on the {self.backend_type.name} executor: it "
-                    f"{reason}. Change that, or mark it `localrule: True`."
+                raise FleetseqError(
+                    f"the rule {job.name} cannot run on the {self.backend_type.name} executor: it "
+                    f"{reason}. Change that, or mark it `localrule: True`"
                 )
 
     def _declared_variables(self) -> dict[str, str]:
@@ -167,11 +173,3 @@ async def _clear_outputs(jobs: list[Any]) -> None:
     for job in jobs:
         await job.check_protected_output()
         await job.remove_existing_output()
-
-
-@contextmanager
-def _as_workflow_error() -> Iterator[None]:
-    try:
-        yield
-    except FleetseqError as error:
-        raise WorkflowError(str(error)) from None

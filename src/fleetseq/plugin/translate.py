@@ -47,7 +47,7 @@ def translate(job: Any, environment: dict[str, str]) -> Request:
     return Request(
         Job(
             Address("", 0, job.name),
-            _relocate_command(command, [str(file) for file in (*inputs, *outputs, *logs)]),
+            relocate(command, [str(file) for file in (*inputs, *outputs, *logs)]),
             label=f"{job.name} ({wildcards})" if wildcards else job.name,
             folders=[_on_worker(file) for file in touched if file.is_directory],
             outputs=[_on_worker(file) for file in outputs],
@@ -73,7 +73,7 @@ def _on_worker(file: Any) -> str:
     return OUTSIDE + path if path.startswith("/") else path
 
 
-def _relocate_command(command: str, paths: list[str]) -> str:
+def relocate(command: str, paths: list[str]) -> str:
     """Point absolute paths at the worker's copies.
 
     A file's folder is moved with it, for the sake of params that name an index by folder or prefix.

@@ -1,0 +1,222 @@
+"""`fleetseq deploy`, its template, and the function's package."""
+
+import json
+import os
+import shutil
+import urllib.request
+import venv
+import zipfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from fleet.emulator import free_port, listening, wait_until
+
+from fleetseq import __version__
+from fleetseq.errors import FleetseqError
+from fleetseq.fleet import bundle
+from fleetseq.fleet.job import DONE, Address, Job, read_result, to_message
+from fleetseq.fleet.runtime import Runtime
+from fleetseq.fleet.stack import find_stack
+from fleetseq.io import s3
+from fleetseq.io.aws import client
+
+IMAGE = "123456789012.dkr.ecr.us-east-1.amazonaws.com/fleetseq:1"
+
+
+def one_message(said):
+    assert "Traceback" not in said
+    return said.strip().splitlines()[-1]
+
+
+def elf(machine, glibc):
+    return b"\x7fELF".ljust(18, b"\0") + machine.to_bytes(2, "little") + b"\0GLIBC_2.%d\0" % glibc
+
+
+@pytest.fixture
+def package(stack, tmp_path):
+    ((url, details),) = s3.list_objects(f"{stack.bucket}/packages/")
+    s3.download(url, tmp_path / "package.zip", details["Size"])
+    with zipfile.ZipFile(tmp_path / "package.zip") as archive:
+        yield archive
+
+
+@pytest.mark.slow
+def test_a_stack_is_made_only_when_agreed_and_destroyed_without_its_results(cloud, monkeypatch):
+    def deploy(*options, **more):
+        return cloud.run("fleetseq", "deploy", *options, FLEETSEQ_STACK="second", **more)
+
+    def events():
+        return client("cloudformation").describe_stack_events(StackName="second")["StackEvents"]
+
+    monkeypatch.setenv("FLEETSEQ_STACK", "second")
+    refused = deploy(input="n\n", status=1)
+    assert "create  Function " in refused
+    with pytest.raises(FleetseqError, match="not deployed in us-east-1; run `fleetseq deploy`"):
+        find_stack()
+
+    deploy(input="y\n")
+    before = events()
+    assert "nothing was changed" in deploy()
+    assert events() == before
+    changed = deploy("--yes", "--memory", "2G", "--queue", "map")
+    assert "update  Function " in changed
+    assert "create  QueueMap" in changed
+    stack = find_stack()
+    assert (stack.number("MemoryMB"), stack.tasks[-1]) == (2048, "map")
+
+    s3.write(result := f"{stack.bucket}/results/umis.tsv.gz", b"precious")
+    deploy("--destroy", status=1)
+    find_stack()
+    assert f"Kept {stack.bucket}" in deploy("--destroy", "--yes")
+    assert [url for url, _ in s3.list_objects(f"{stack.bucket}/")] == [result]
+    assert "There is no stack" in deploy("--destroy", "--yes")
+
+
+@pytest.mark.slow
+def test_the_whole_template_passes_cfn_lint_and_opens_nothing(aws, program, tmp_path):
+    options = ["--batch", "64", "--workers", "4", "--image", IMAGE, "--read-bucket", "our-reads"]
+    options += ["--graylog", "logs.example.org:12201", "--concurrency", "50", "--queue", "map"]
+    text = aws.run("fleetseq", "deploy", "--print-template", *options)
+    (tmp_path / "template.json").write_text(text)
+    assert (
+        aws.run(program("cfn-lint"), "--region", "us-east-1", "-t", tmp_path / "template.json")
+        == ""
+    )
+
+    resources = json.loads(text)["Resources"]
+    bucket = resources["Bucket"]["Properties"]
+    assert list(bucket["PublicAccessBlockConfiguration"].values()) == [True] * 4
+    assert bucket["BucketEncryption"]
+    assert "SecurityGroupIngress" not in text
+    kinds = {part["Type"] for part in resources.values()}
+    assert not kinds & {"AWS::Lambda::Url", "AWS::Lambda::Permission", "AWS::SQS::QueuePolicy"}
+    for name in ("FunctionRole", "FailureFunctionRole", "BatchJobRole", "WorkerPolicy"):
+        rights = json.dumps(resources[name])
+        assert '"*"' not in rights
+        assert ':*"' not in rights
+
+
+@pytest.mark.slow
+def test_missing_credentials_give_one_message(toy):
+    toy.scatter(1)
+    none = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None, "status": 1}
+    for command in ("deploy", "worker", "status"):
+        assert "no AWS credentials" in one_message(toy.cloud.run("fleetseq", command, **none))
+    for profile in ("aws-lambda", "aws-batch"):
+        assert "no AWS credentials" in one_message(toy.run(profile, **none))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "message"),
+    [
+        ("0.0.1", f"runs fleetseq 0.0.1, and this is {__version__}"),
+        (__version__, "no longer exists"),
+    ],
+)
+def test_another_version_or_a_missing_bucket_gives_one_message(toy, stack, release, message):
+    outputs = stack.outputs | {"Release": release, "Bucket": "a-deleted-bucket"}
+    template = {
+        "Resources": {"Queue": {"Type": "AWS::SQS::Queue"}},
+        "Outputs": {name: {"Value": value} for name, value in outputs.items()},
+    }
+    name = f"stale-{os.urandom(4).hex()}"
+    client("cloudformation").create_stack(StackName=name, TemplateBody=json.dumps(template))
+    toy.scatter(1)
+    assert message in one_message(toy.run("aws-sqs", FLEETSEQ_STACK=name, status=1))
+    assert not toy.starts()
+
+
+@pytest.mark.slow
+def test_the_package_is_under_100_mb_and_would_load_on_lambda(package, stack):
+    function = client("lambda").get_function_configuration(FunctionName=stack.outputs["Function"])
+    runtime = Runtime(function["Runtime"].removeprefix("python"), os.uname().machine)
+    assert sum(entry.file_size for entry in package.infolist()) < 100_000_000
+    own = [name for name in package.namelist() if not name.startswith("tools/")]
+    assert not any(runtime.obstacle(name, package.read(name)) for name in own)
+
+
+@pytest.mark.slow
+def test_the_package_runs_alone_under_the_runtime_emulator(
+    cloud, stack, package, program, tmp_path
+):
+    package.extractall(task := tmp_path / "task")
+    unpacked = sorted(task.rglob("*"))
+    venv.create(tmp_path / "bare", symlinks=True)
+    for name in ("awslambdaric", "runtime_client", "simplejson", "snapshot_restore_py"):
+        spec = find_spec(name)
+        source = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+        (tmp_path / "runtime").mkdir(exist_ok=True)
+        (tmp_path / "runtime" / source.name).symlink_to(source)
+    (tmp_path / "tmp").mkdir()
+
+    steps = "set -e; fleetseq align --help; fleetseq merge --help; ! python -c 'import pandas'"
+    job = Job(Address(f"{stack.work}/tests/rie", 1, "test"), f"({steps}) > out", outputs=["out"])
+    port = free_port()
+    command = [
+        program("aws-lambda-rie"),
+        "--runtime-interface-emulator-address",
+        f"127.0.0.1:{port}",
+    ]
+    command += ["--runtime-api-address", f"127.0.0.1:{free_port()}"]
+    command += [
+        tmp_path / "bare/bin/python",
+        "-B",
+        "-m",
+        "awslambdaric",
+        "fleetseq.fleet.handler.run_job",
+    ]
+    variables = {
+        "PATH": os.defpath,
+        "PYTHONPATH": str(tmp_path / "runtime"),
+        "TMPDIR": str(tmp_path / "tmp"),
+    }
+    with cloud.start(*command, cwd=task, log=tmp_path / "log", **variables):
+        wait_until(lambda: listening(port))
+        url = f"http://127.0.0.1:{port}/2015-03-31/functions/function/invocations"
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        answer = direct.open(url, to_message(job).encode(), timeout=300).read()
+    assert json.loads(answer).get("problem") == "", (tmp_path / "log").read_text()
+    assert read_result(job.address, DONE).files["out"].size > 500
+    assert sorted(task.rglob("*")) == unpacked  # Lambda's copy is read-only
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("_a.cpython-311-x86_64-linux-gnu.so", elf(62, 26), ""),
+        ("_a.cpython-311-x86_64-linux-gnu.so", elf(62, 29), "needs GLIBC_2.29"),
+        ("_a.cpython-312-x86_64-linux-gnu.so", elf(62, 17), "built for Python 3.12"),
+        ("libblas.so.3", elf(183, 17), "built for aarch64"),
+        ("_a.cpython-311-darwin.so", b"\xcf\xfa\xed\xfe", "built for another system"),
+    ],
+)
+def test_what_would_not_load_is_recognised(name, content, reason):
+    found = Runtime("3.11", "x86_64").obstacle(name, content)
+    assert reason in found
+    assert bool(found) == bool(reason)
+
+
+def test_a_build_that_would_not_load_asks_for_a_wheel(monkeypatch, tmp_path):
+    (tmp_path / "_kernel.so").write_bytes(elf(62, 99))
+    monkeypatch.setattr(bundle.fleetseq, "__file__", str(tmp_path / "__init__.py"))
+    with pytest.raises(FleetseqError, match="Pass --wheel"):
+        bundle.gather(None, {})
+
+
+def test_a_wheel_sets_the_runtime_and_the_libraries_to_fetch(tmp_path):
+    wheel = tmp_path / f"fleetseq-{__version__}-cp313-cp313-manylinux_2_28_aarch64.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr(kernel := "fleetseq/_k.cpython-313-aarch64-linux-gnu.so", elf(183, 28))
+    gathered = bundle.gather(wheel, {})
+    assert (gathered.runtime.name, gathered.runtime.architecture) == ("python3.13", "arm64")
+    assert kernel in gathered.files
+    assert not any(gathered.runtime.obstacle(*file) for file in gathered.files.items())
+    for name, message in [
+        ("fleetseq-0.0.1-cp313-cp313-manylinux_2_28_aarch64.whl", "give a wheel of fleetseq"),
+        (f"fleetseq-{__version__}-cp313-cp313-macosx_11_0_arm64.whl", "is not for Linux"),
+        (f"fleetseq-{__version__}-cp313-cp313-linux_x86_64.whl", "built for aarch64"),
+    ]:
+        with pytest.raises(FleetseqError, match=message):
+            bundle.gather(Path(shutil.copy(wheel, tmp_path / name)), {})
