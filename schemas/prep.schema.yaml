@@ -11,6 +11,9 @@ properties:
     description: The genome's FASTA file, which FASTQ input, CRAM input and recalibration need.
     type: string
     x-file: true
+  bwa_index:
+    description: The prefix of an existing bwa index. Unset, one is built from the reference.
+    type: string
   known_sites:
     description: VCF or BED files of known variants, for recalibration.
     type: array
@@ -35,6 +38,7 @@ properties:
     description: Groups of contigs to work on side by side; 1 is the single, fused job.
     type: integer
     minimum: 1
+    maximum: 500
     default: 1
   filter_plugins:
     description: Filters of your own, each as FILE.py:FUNCTION.

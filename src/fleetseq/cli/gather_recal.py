@@ -10,8 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exact",
         action="store_true",
-        help="compute EstimatedQReported from the counts, as a single run does, where GATK "
-        "averages the printed values",
+        help="write the report of a single run over all the reads, without GATK's rounding errors",
     )
 
 

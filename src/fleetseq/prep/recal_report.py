@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from fleetseq.errors import InputError
@@ -45,23 +46,15 @@ _LIMITS = {
 
 
 def format_report(table: RecalTable) -> bytes:
-    groups = sorted(table.groups.items())
-    empirical = empirical_qualities(
-        (count for _, count in groups), [table.reported[key] for key, _ in groups]
-    )
     rows: list[Sequence[Sequence[object]]] = [
         sorted(table.arguments.items()),
         list(zip(range(QUALITIES), table.histogram, table.quantized, strict=True)),
-        [
-            (*key, quality, table.reported[key], *count)
-            for (key, count), quality in zip(groups, empirical, strict=True)
-        ],
     ]
-    for counts in (table.qualities, table.covariates):
-        items = sorted(counts.items())
-        empirical = empirical_qualities((count for _, count in items), [key[1] for key, _ in items])
-        pairs = zip(items, empirical.tolist(), strict=True)
-        rows.append([(*key, quality, *count) for (key, count), quality in pairs])
+    for counts in (table.groups, table.qualities, table.covariates):
+        keys, values = zip(*sorted(counts.items()), strict=True) if counts else ((), ())
+        shown = itemgetter(2, 0, 1) if counts is table.groups else itemgetter(0, 1)
+        triples = zip(keys, empirical_qualities(values).tolist(), values, strict=True)
+        rows.append([(*key, quality, *shown(count)) for key, quality, count in triples])
     tables = (_format_table(name, own) for name, own in zip(_TABLES, rows, strict=True))
     return to_bytes(f"{_MAGIC}1:{len(rows)}\n{''.join(tables)}")
 
@@ -144,17 +137,16 @@ def _add_row(table: RecalTable, name: str, cells: list[str]) -> None:
         table.quantized.append(int(_number(quantized, 0, QUALITIES - 1)))
     elif name == "RecalTable0":
         group, event, _, reported, observations, errors = cells
-        table.groups[group, event] = _count(observations, errors)
-        table.reported[group, event] = _number(reported, 0, 255)
+        table.groups[group, event] = _count(observations, errors, reported)
     elif name == "RecalTable1":
         group, quality, event, _, observations, errors = cells
-        table.qualities[group, _quality(quality), event] = _count(observations, errors)
+        table.qualities[group, _quality(quality), event] = _count(observations, errors, quality)
     else:
         group, quality, value, kind, event, _, observations, errors = cells
         if event == MISMATCH:
             _check_covariate(table, kind, value)
         table.covariates[group, _quality(quality), value, kind, event] = _count(
-            observations, errors
+            observations, errors, quality
         )
 
 
@@ -177,8 +169,8 @@ def _quality(text: str) -> int:
     return int(_number(text, 0, QUALITIES - 1))
 
 
-def _count(observations: str, errors: str) -> Count:
-    return Count(math.floor(_number(observations)), _number(errors))
+def _count(observations: str, errors: str, reported: str) -> Count:
+    return Count(math.floor(_number(observations)), _number(errors), _number(reported, 0, 255))
 
 
 def gather(paths: Sequence[Path], exact: bool = False) -> RecalTable:
@@ -195,7 +187,7 @@ def gather(paths: Sequence[Path], exact: bool = False) -> RecalTable:
                 raise InputError(path, problem)
         total.add(table)
     if exact:
-        total.derive_groups()
+        total.forget_noise()
     total.derive_quantization()
     return total
 
@@ -207,4 +199,4 @@ def read_reports(path: Path) -> RecalTable:
     paths = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
     if not paths:
         raise InputError(path, "is a folder with no recalibration reports")
-    return parse_report(format_report(gather(paths, exact=True)), path)
+    return gather(paths, exact=True)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -41,6 +43,7 @@ MODEL = {
 class Count(NamedTuple):
     observations: int
     errors: float
+    reported: float  # the quality that the sequencer claimed
 
 
 @dataclass
@@ -49,7 +52,6 @@ class RecalTable:
 
     arguments: dict[str, str] = field(default_factory=lambda: dict(ARGUMENTS))
     groups: dict[tuple[str, str], Count] = field(default_factory=dict)
-    reported: dict[tuple[str, str], float] = field(default_factory=dict)  # each group's quality
     qualities: dict[tuple[str, int, str], Count] = field(default_factory=dict)
     covariates: dict[tuple[str, int, str, str, str], Count] = field(default_factory=dict)
     histogram: list[int] = field(default_factory=list)  # observations by empirical quality
@@ -64,53 +66,71 @@ class RecalTable:
         return {key: self.setting(name) for key, name in MODEL.items()}
 
     def add(self, other: "RecalTable") -> None:
-        for key, count in other.groups.items():
-            reported = other.reported[key]
-            if key in self.groups:
-                mine = (self.groups[key].observations, self.reported[key])
-                reported = mean_quality([mine, (count.observations, reported)])
-            self.reported[key] = reported
         _add(self.groups, other.groups)
         _add(self.qualities, other.qualities)
         _add(self.covariates, other.covariates)
 
     def derive_groups(self) -> None:
         """Sum the first table from the second, free of the rounding in a printed report."""
-        rows: dict[tuple[str, str], list[tuple[int, Count]]] = {}
-        for (group, quality, event), count in sorted(self.qualities.items()):
-            rows.setdefault((group, event), []).append((quality, count))
-        for key, own in rows.items():
-            counts = [count for _, count in own]
-            self.groups[key] = Count(sum(n for n, _ in counts), sum(e for _, e in counts))
-            self.reported[key] = round(mean_quality((n, q) for q, (n, _) in own), 10)
+        rows: dict[tuple[str, str], list[Count]] = {}
+        for (group, _, event), count in sorted(self.qualities.items()):
+            rows.setdefault((group, event), []).append(count)
+        for key, counts in rows.items():
+            total = combined(counts)
+            self.groups[key] = total._replace(reported=round(total.reported, 10))
+
+    def forget_noise(self) -> None:
+        """Undo the rounding errors of `add`, which can move an empirical quality by one."""
+        for key, count in self.qualities.items():
+            self.qualities[key] = count._replace(reported=key[1])
+        for longer_key, count in self.covariates.items():
+            self.covariates[longer_key] = count._replace(reported=longer_key[1])
+        self.derive_groups()
 
     def derive_quantization(self) -> None:
         self.histogram = [0] * quantize.QUALITIES
         counts = list(self.qualities.values())
-        empirical = empirical_qualities(counts, [key[1] for key in self.qualities])
+        empirical = empirical_qualities(counts)
         for quality, count in zip(empirical.tolist(), counts, strict=True):
             self.histogram[quality] += count.observations
         self.quantized = quantize.by_levels(self.histogram, self.setting("quantizing_levels"))
 
 
-def mean_quality(parts: Iterable[tuple[int, float]]) -> float:
-    """The quality whose error rate is the mean over so many bases of each quality."""
-    total, expected = 0, 0.0
-    for observations, quality in parts:
-        total += observations
-        expected += observations * 10 ** (quality / -10)
-    return -10 * math.log10(expected / total) if total else 0.0
+def combined(counts: Iterable[Count]) -> Count:
+    """The sum, whose reported quality is that of the mean error rate."""
+    observations, errors, expected = 0, 0.0, 0.0
+    for count in counts:
+        observations += count.observations
+        errors += count.errors
+        expected += count.observations * _error_rate(count.reported)
+    return Count(observations, errors, _quality(expected / observations) if expected else 0)
 
 
-def empirical_qualities(counts: Iterable[Count], priors: ArrayLike) -> NDArray[np.int64]:
-    """For each count, the quality from 0 to 60 with the highest posterior."""
+# The last bit decides where a prior is truncated. Java gets it right, and C libraries may not.
+@lru_cache(1 << 12)
+def _error_rate(quality: float) -> float:
+    return float(10 ** Decimal(quality / -10))
+
+
+@lru_cache(1 << 12)
+def _quality(error_rate: float) -> float:
+    return -10 * float(Decimal(error_rate).log10())
+
+
+def empirical_qualities(
+    counts: Iterable[Count], priors: ArrayLike | None = None
+) -> NDArray[np.int64]:
+    """For each count, the quality from 0 to 60 with the highest posterior.
+
+    The prior centres on the reported quality, unless others are given.
+    """
     rows = list(counts)
     observations = np.array([row[0] for row in rows], float) + 2
     errors = np.floor(np.array([row[1] for row in rows], float) + 0.5) + 1
     most = 2.0**31 - 2  # GATK scales larger counts down to fit an int
     errors = np.where(observations > most, np.floor(errors * (most / observations) + 0.5), errors)
     correct = np.minimum(observations, most) - errors
-    prior = np.asarray(priors, float)
+    prior = np.array([row[2] for row in rows] if priors is None else priors, float)
     best, highest = np.zeros(len(rows), np.int64), np.full(len(rows), -np.inf)
     for quality in range(1, 61):  # 0 would mean that every base is wrong, and one never is
         rate = 10 ** (quality / -10)
@@ -122,6 +142,5 @@ def empirical_qualities(counts: Iterable[Count], priors: ArrayLike) -> NDArray[n
 
 
 def _add(total: dict[Key, Count], other: dict[Key, Count]) -> None:
-    for key, (observations, errors) in other.items():
-        before = total.get(key, (0, 0.0))
-        total[key] = Count(before[0] + observations, before[1] + errors)
+    for key, count in other.items():
+        total[key] = combined([total[key], count]) if key in total else count

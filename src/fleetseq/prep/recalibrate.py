@@ -105,11 +105,11 @@ class Counter:
         by_quality = counts[:, : 2 * self._model["max_cycle"] + 1].sum(axis=1).T.tolist()
         for quality, (observations, errors) in enumerate(by_quality):
             if quality and observations:  # skipped bases are under 0
-                table.qualities[key, quality, MISMATCH] = Count(observations, errors)
+                table.qualities[key, quality, MISMATCH] = Count(observations, errors, quality)
                 column = counts[:, :-1, quality]
                 rows = np.flatnonzero(column[0])
-                for row, count in zip(rows.tolist(), column[:, rows].T.tolist(), strict=True):
-                    table.covariates[key, quality, *names[row], MISMATCH] = Count(*count)
+                for row, (n, wrong) in zip(rows.tolist(), column[:, rows].T.tolist(), strict=True):
+                    table.covariates[key, quality, *names[row], MISMATCH] = Count(n, wrong, quality)
 
 
 class Applier:
@@ -174,10 +174,9 @@ def _look_up_tables(table: RecalTable, numbers: dict[str, int]) -> NDArray[np.in
     """
     rows = {name: row for row, name in enumerate(_row_names(table.model))}
     cycles = 2 * table.model["max_cycle"] + 1
-    keys = [(key, MISMATCH) for key in numbers]
-    by_group = empirical_qualities(
-        map(table.groups.__getitem__, keys), [table.reported[key] for key in keys]
-    )
+    totals = [table.groups[key, MISMATCH] for key in numbers]
+    printed = [float(f"{total.reported:.4f}") for total in totals]  # GATK reads it from the report
+    by_group = empirical_qualities(totals, printed)
     by_quality = np.vstack([np.repeat(by_group[:, None], _COLUMNS, 1), np.arange(_COLUMNS)])
 
     counts = {

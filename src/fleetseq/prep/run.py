@@ -161,8 +161,6 @@ class _Run:
         table, self._counter = self._counter.table(), None
         outputs.write_table(format_report(table))
         if path := self._options.bqsr:
-            # GATK applies the report as it was printed.
-            table.reported = {key: float(f"{value:.4f}") for key, value in table.reported.items()}
             self._late.insert(0, Applier(table, path, self._header, self._options))
 
     def _finished(self, numbered: Numbered) -> Batch:

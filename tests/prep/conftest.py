@@ -1,0 +1,18 @@
+import pytest
+
+from fleetseq.prep.demo import write_demo
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Keeps parsed references and sites out of the folder of real data."""
+    monkeypatch.setenv("FLEETSEQ_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def dna(tmp_path_factory):
+    """A folder with reads.bam, reference.fa and known.vcf."""
+    folder = tmp_path_factory.mktemp("dna")
+    write_demo(folder)
+    return folder

@@ -1,0 +1,101 @@
+"""The fused and scattered rules, through real Snakemake and real bwa."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pysam
+import pytest
+from prep.helpers import chain, header_of, prep, reads, records
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+
+
+def snakemake(folder, **settings):
+    settings = {"samples": "config/dna.tsv", "reference": "dna/reference.fa", **settings}
+    (folder / "config/config.yaml").write_text(json.dumps({"reports": False, "prep": settings}))
+    shutil.rmtree(folder / "results", ignore_errors=True)
+    command = ["snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    logs = "".join(path.read_text() for path in folder.glob("logs/**/*.log"))
+    assert done.returncode == 0, done.stderr + logs
+    return done.stderr
+
+
+def results(folder, sample):
+    files = sorted((folder / "results/prep").glob(f"{sample}.*"))
+    return {
+        path.name.removeprefix(sample): records(path) if path.suffix == ".bam" else path.read_text()
+        for path in files
+        if path.suffix != ".bai"
+    }
+
+
+@pytest.fixture
+def project(dna, tmp_path):
+    shutil.copytree(dna, tmp_path / "dna")
+    (tmp_path / "config").mkdir()
+    return tmp_path
+
+
+def write_lanes(project):
+    files = {(lane, mate): [] for lane in "12" for mate in "12"}
+    for read in reads(project / "dna/reads.bam"):
+        quality = pysam.qualities_to_qualitystring(read.get_forward_qualities())
+        text = f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{quality}\n"
+        files[read.get_tag("RG")[-1], "12"[read.is_read2]].append(text)
+    for (lane, mate), texts in files.items():
+        (project / f"dna/L{lane} R{mate}.fq").write_text("".join(texts))
+
+
+def test_fused_and_scattered_rules_agree(project, dna, program):
+    program("bwa")
+    write_lanes(project)
+    shutil.copy(ROOT / "examples/prep_plugins/plugins.py", project)
+    prep(dna / "reads.bam", project / "dna/reads.cram", "--reference", dna / "reference.fa")
+    name = "it's $new"
+    (project / "config/dna.tsv").write_text(
+        "Sample\tAlignments\tR1\tR2\tLane\tLibrary\nold\tdna/reads.cram\n"
+        + "".join(f"{name}\t\tdna/L{n} R1.fq\tdna/L{n} R2.fq\tL{n}\tlib{n}\n" for n in "12")
+    )
+    settings = {
+        "known_sites": ["dna/known.vcf"],
+        "filter_plugins": ["plugins.py:few_clipped_bases"],
+        "stream_plugins": ["plugins.py:usual_insert_sizes"],
+        "options": {"tagging-policy": "All", "sqq": [10, 20, 30], "remove-optional-fields": "XS"},
+    }
+    snakemake(project, **settings)
+    fused = {sample: results(project, sample) for sample in ("old", name)}
+    groups = header_of(project / f"results/prep/{name}.bam")["RG"]
+    assert sorted((group["LB"], group["SM"]) for group in groups) == [
+        ("lib1", name),
+        ("lib2", name),
+    ]
+    assert {line.split("RG:Z:")[1].split("\t")[0] for line in fused[name][".bam"]} == {
+        group["ID"] for group in groups
+    }
+
+    words, metrics, table = chain(dna, project, "direct")
+    words += ["--tagging-policy", "All", "--sqq", "10,20,30"]
+    words += ["--filter-plugin", project / "plugins.py:few_clipped_bases"]
+    words += ["--stream-plugin", project / "plugins.py:usual_insert_sizes"]
+    prep(dna / "reads.bam", project / "direct.bam", *words)
+    assert fused["old"][".duplicate_metrics.txt"] == metrics.read_text()
+    assert fused["old"][".recal.txt"] == table.read_text()
+    assert fused["old"][".bam"] == records(project / "direct.bam")
+
+    log = snakemake(project, scatter=2, **settings)
+    for step in "align split sort markdup bqsr gather_metrics gather_recal apply merge".split():
+        assert f"rule prep_{step}:" in log
+    assert {sample: results(project, sample) for sample in fused} == fused
+    with pysam.AlignmentFile(project / "results/prep/old.bam") as bam:
+        assert bam.mapped == len(fused["old"][".bam"])
+
+
+def test_the_config_picks_the_steps(project):
+    (project / "config/dna.tsv").write_text("sample,bam\ns,dna/reads.bam\n")
+    snakemake(project, mark_duplicates=False, scatter=2, options={"filter-mapping-quality": 20})
+    prep(project / "dna/reads.bam", project / "direct.bam", "--sorting-order", "coordinate")
+    assert results(project, "s") == {".bam": records(project / "direct.bam")}
