@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
 from fleetseq.report.page import RED, embedded, number, percent
 from fleetseq.rnaseq.positions import ROWS, SHAPES, parse_position, plate_shape
@@ -20,6 +20,7 @@ MEASURES = {
     "mito_share": "Mitochondrial share",
     "saturation": "Saturation",
 }
+_LEAST_TOP = {"spike_share": 0.02, "mito_share": 0.2}  # so that a healthy share looks low
 # Left, bottom, width and height of the wells in a figure; the page lays its tooltips over them.
 WELL_AREA = (0.06, 0.03, 0.78, 0.81)
 
@@ -82,7 +83,7 @@ def heatmap(layout: Layout, wells: pd.DataFrame, flags: "pd.Series[str]", measur
 
     # One outlier must not wash out the rest. All plates of a sheet share the scale.
     top = figures.max() if is_share else min(figures.max(), 1.5 * figures.quantile(0.95))
-    top = top if top > 0 else max(np.nan_to_num(figures.max()), 1)
+    top = max(np.nan_to_num(top or figures.max()), _LEAST_TOP.get(measure, 1))
     figure = Figure(figsize=(4.8, 3.1))
     axes = figure.add_axes(WELL_AREA)
     colours = matplotlib.colormaps["viridis"].with_extremes(bad="#eaeef2")
@@ -91,8 +92,10 @@ def heatmap(layout: Layout, wells: pd.DataFrame, flags: "pd.Series[str]", measur
     axes.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, "white", lw=12 / columns)
     if flagged := [place for well, place in layout.places.items() if flags[well]]:
         down, across = zip(*flagged, strict=True)
-        size = (130 / columns) ** 2
-        axes.scatter(across, down, size, RED, marker="X", edgecolors="white", lw=8 / columns)
+        size = max(130 / columns, 4.5) ** 2
+        axes.scatter(
+            across, down, size, RED, marker="X", edgecolors="white", lw=max(8 / columns, 0.4)
+        )
     step = 2 if columns > 24 else 1
     axes.set_xticks(range(0, columns, step), [str(at + 1) for at in range(0, columns, step)])
     axes.set_yticks(range(0, rows, step), ROWS[:rows:step])
@@ -103,8 +106,10 @@ def heatmap(layout: Layout, wells: pd.DataFrame, flags: "pd.Series[str]", measur
     bar = figure.colorbar(
         image,
         figure.add_axes((0.86, WELL_AREA[1], 0.025, WELL_AREA[3])),
-        format=PercentFormatter(1) if is_share else EngFormatter(sep=""),
-        ticks=MaxNLocator(5, integer=not is_share),
+        format=FuncFormatter(lambda share, _: f"{100 * share:g}%")
+        if is_share
+        else EngFormatter(sep=""),
+        ticks=MaxNLocator(5, steps=[1, 2, 5, 10], integer=not is_share),
         extend="max" if figures.max() > top else "neither",
     )
     bar.ax.spines[:].set_visible(False)

@@ -1,7 +1,10 @@
 """Methods paragraphs, written from what a run recorded of itself."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from fleetseq.rnaseq.rules import PRESETS, Rules
 
 _ROLES = {
     "transcripts": "transcripts",
@@ -24,7 +27,7 @@ def count_methods(summary: dict[str, Any]) -> str:
     assigned = summary["fates"]["assigned"] + summary["fates"]["assigned_clipped"]
     sentences = [
         f"Reads were counted with fleetseq {summary['versions']['fleetseq']} under its "
-        f"{settings['rules']} rules, with the settings given here.",
+        f"{settings['rules']} rules{_changes(settings)}.",
         f"Well barcodes and UMIs were read as {settings['read_structure']} "
         f"({protocol}B barcode, M UMI) from read {settings['tag_read']}.",
         *_demultiplexing(settings, summary["wells"]),
@@ -35,6 +38,13 @@ def count_methods(summary: dict[str, Any]) -> str:
         _checksums(summary),
     ]
     return " ".join(sentences)
+
+
+def _changes(settings: dict[str, Any]) -> str:
+    preset = asdict(PRESETS.get(settings["rules"], Rules()))
+    used = settings["rule_settings"].items()
+    changes = [f"{key}={str(value).lower()}" for key, value in used if value != preset.get(key)]
+    return f", except for {', '.join(changes)}" if changes else ""
 
 
 def _demultiplexing(settings: dict[str, Any], wells: int) -> list[str]:
@@ -124,6 +134,7 @@ def _checksums(summary: dict[str, Any]) -> str:
         f"(SHA-256 {source['sha256']})"
         for source in summary["reference"]["sources"]
     ]
+    files.append(f"list of wells and barcodes (SHA-256 {summary['sheet']['digest']})")
     for source in summary["inputs"]:
         checksum = f" (CRC-32 {source['crc32']})" if source.get("crc32") else ""
         files.append(f"reads {Path(source['name']).name}{checksum}")

@@ -76,6 +76,7 @@ def _write(
         "id": key,
         "parent_id": "fleetseq",
         "parent_name": "fleetseq",
+        "parent_description": "Counts UMI RNA-seq plates and prepares alignments.",
         "section_name": title,
         "description": description,
         "plot_type": "table" if columns else "bargraph",

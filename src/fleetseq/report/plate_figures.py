@@ -70,8 +70,10 @@ def correlation_figure(assessment: Assessment) -> str:
     correlations = np.ma.masked_where(empty[:, None] | empty, profiles @ profiles.T)
     figure = Figure(figsize=(7.6, 6.4), layout="constrained")
     axes = figure.subplots(subplot_kw={"facecolor": "#eaeef2"})
-    lowest = np.clip(np.floor(np.quantile(correlations.compressed(), 0.01) * 10) / 10, 0, 0.9)
-    image = axes.imshow(correlations, "magma", vmin=lowest, vmax=1, interpolation="none")
+    lowest = np.clip(np.floor(np.quantile(correlations.compressed(), 0.01) * 10) / 10, 0, 0.5)
+    # A pixel for each pair of 1,536 wells would make the page twelve megabytes.
+    blending = "none" if len(names) <= 400 else "hanning"
+    image = axes.imshow(correlations, "magma", vmin=lowest, vmax=1, interpolation=blending)
     ticks = range(0, len(names), len(names) // (_MAX_LABELS + 1) + 1)
     labels = [short(names[at]) for at in ticks]
     axes.set_xticks(ticks, labels, rotation=90, size=7)

@@ -2,16 +2,20 @@
 
 import io
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fleetseq.errors import InputError
 from fleetseq.io.text import decode, read_bytes
+from fleetseq.prep.recal_report import read_report
+from fleetseq.prep.recal_table import MISMATCH, Count, empirical_qualities
 
-MAX_BYTES = 512 << 20
+MAX_BYTES = 64 << 20
 _COUNTS = [
     "UNPAIRED_READS_EXAMINED",
     "READ_PAIRS_EXAMINED",
@@ -20,7 +24,6 @@ _COUNTS = [
     "READ_PAIR_OPTICAL_DUPLICATES",
     "ESTIMATED_LIBRARY_SIZE",
 ]
-_RECAL_NUMBERS = ["QualityScore", "EmpiricalQuality", "Observations", "Errors"]
 
 
 @dataclass(frozen=True)
@@ -54,28 +57,22 @@ def read_duplicates(path: Path) -> pd.DataFrame:
 
 
 def read_recalibration(path: Path) -> Recalibration:
-    text = decode(read_bytes(path, MAX_BYTES), path)
-    tables = {}
-    pattern = r"(?m)^#:GATKTable:\d+:(\d+):.*\n#:GATKTable:(\w+):.*\n(.+)\n((?:.+\n)*)"
-    try:
-        for stated, name, header, body in re.findall(pattern, text + "\n"):
-            columns = header.split()
-            # Only the first column, the read group, can hold blanks.
-            rows = [line.rsplit(None, len(columns) - 1) for line in body.splitlines()]
-            if len(rows) != int(stated) or any(len(row) != len(columns) for row in rows):
-                raise ValueError
-            tables[name] = pd.DataFrame(rows, columns=columns)
-        qualities, covariates = (
-            table[table["EventType"] == "M"].astype(dict.fromkeys(_RECAL_NUMBERS, float))
-            for table in (tables["RecalTable1"], tables["RecalTable2"])
-        )
-        arguments = dict(tables["Arguments"].to_numpy())
-    except (ValueError, KeyError):
-        raise InputError(path, "is not a whole recalibration table") from None
-    return Recalibration(arguments, qualities, covariates)
+    report = read_report(path)
+    qualities = _mismatches(report.qualities, [])
+    counts = [count for key, count in report.qualities.items() if key[-1] == MISMATCH]
+    qualities["EmpiricalQuality"] = empirical_qualities(counts)
+    covariates = _mismatches(report.covariates, ["CovariateValue", "CovariateName"])
+    return Recalibration(report.arguments, qualities, covariates)
 
 
-def pooled(table: pd.DataFrame, key: "str | pd.Series[int]") -> pd.DataFrame:
+def _mismatches(counts: Mapping[Any, Count], keys: list[str]) -> pd.DataFrame:
+    rows = [(*key, c.observations, c.errors) for key, c in counts.items() if key[-1] == MISMATCH]
+    columns = ["ReadGroup", "QualityScore", *keys, "EventType", "Observations", "Errors"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.astype({"QualityScore": int, "Observations": float, "Errors": float})
+
+
+def pooled(table: pd.DataFrame, key: str) -> pd.DataFrame:
     """For each value of the key: its bases, and their quality as reported and as measured."""
     expected = table["Observations"] * 10 ** (-table["QualityScore"] / 10)
     sums = (

@@ -15,6 +15,7 @@ FEW_GENES = 0.5
 FEW_ASSIGNED = 0.5
 SHARE_MARGIN = 0.05  # a share must be twice the typical one, and this much above it
 CORRELATION_MARGIN = 0.2
+HANDFUL = 100  # of reads or UMIs; a share of fewer is noise
 SHALLOW_UMIS = 1000
 CORRELATION_GENES = 2000
 
@@ -55,14 +56,15 @@ def _reasons(
     reasons = []
     if few := not well["umis"] or well["umis"] < FEW_UMIS * typical["umis"]:
         reasons.append(reason("few UMIs", "umis", ",.0f"))
-    enough_reads = well["reads"] >= max(100, FEW_UMIS * typical["reads"])
+    enough_reads = well["reads"] >= max(HANDFUL, FEW_UMIS * typical["reads"])
     if enough_reads and well["assigned"] < FEW_ASSIGNED * typical["assigned"]:
         reasons.append(reason("few reads assigned to genes", "assigned", ".0%"))
-    if well["umis"] >= 100 or not few:  # a share of a handful is noise
-        for figure, what in (("mito_share", "mitochondrial"), ("spike_share", "spike-in")):
-            margin = max(typical[figure], SHARE_MARGIN, 4 * spread[figure])
-            if well[figure] > typical[figure] + margin:
-                reasons.append(reason(f"high {what} share", figure, ".0%"))
+    if well["umis"] < HANDFUL:
+        return reasons
+    for figure, what in (("mito_share", "mitochondrial"), ("spike_share", "spike-in")):
+        margin = max(typical[figure], SHARE_MARGIN, 4 * spread[figure])
+        if well[figure] > typical[figure] + margin:
+            reasons.append(reason(f"high {what} share", figure, ".0%"))
     if few:
         return reasons
     if well["umis"] > MANY_UMIS * typical["umis"]:
@@ -108,7 +110,7 @@ def expected_molecules(copies: pd.DataFrame, depths: Floats) -> Floats:
 
 def gain_from_doubling(copies: pd.DataFrame) -> float:
     now, doubled = expected_molecules(copies, np.array([1.0, 2.0]))
-    return float(doubled / now - 1) if now else 0.0
+    return round(float(doubled / now - 1), 2) if now else 0.0
 
 
 def sequencing_advice(gain: float) -> str:

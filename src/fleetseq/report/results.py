@@ -37,7 +37,8 @@ class Results:
     @cached_property
     def wells(self) -> pd.DataFrame:
         """A row for each well: its barcode and place, its figures, and the sheet's columns."""
-        needed = ["well", "plate", "position", "reads", "umis", "genes", "saturation"]
+        needed = ["well", "plate", "position", "reads", "umis", "genes"]
+        needed += ["barcode", "spike_share", "mito_share", "saturation"]
         return _read_table(self.folder / "wells.tsv", WELL_NUMBERS, needed).set_index("well")
 
     @cached_property
