@@ -97,7 +97,10 @@ def prep_path(path):
 
 def open_fleet():
     if "fleet" not in settings:
-        standin.discard_all(Path(TEMP))
+        # An unfinished run on a fleet has left stand-ins, unless that run is still going on.
+        locked = any(Path(".snakemake", "locks").glob("*"))
+        if not (locked or workflow.output_settings.dryrun):
+            standin.discard_all(Path(TEMP))
         return None
     from fleetseq.fleet.project import open_project
 

@@ -1,6 +1,7 @@
 # The files and options of a plate's jobs.
 
 import re
+import shlex
 
 from snakemake.exceptions import IncompleteCheckpointException
 
@@ -164,6 +165,12 @@ def upload_option(wildcards, output):
             f"--upload={SCRATCH_ROOT}/{wildcards.key}/{wildcards.recipe}/lane{wildcards.lane}"
         ]
     return []
+
+
+def forget_stand_ins(wildcards, output):
+    """Snakemake would take the stand-ins of uploaded chunks for its local copies of them."""
+    folder = shlex.quote(output_folder(wildcards, output))
+    return f" && rm -f -- {folder}/chunk-*.fsc" if IN_STORAGE else ""
 
 
 def check_chunks():

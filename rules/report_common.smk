@@ -9,16 +9,7 @@ PREP_RESULTS = {
 
 def report_sources(folder):
     files = arguments.result_files(settings)
-    keys = (
-        "summary",
-        "reads",
-        "wells",
-        "features",
-        "copies",
-        "mtx",
-        "mtx_features",
-        "mtx_barcodes",
-    )
+    keys = ("summary", "umis", "reads", "wells", "features", "copies")
     return [here(f"{folder}/{files[key]}") for key in keys]
 
 

@@ -28,7 +28,8 @@ checkpoint split:
         chunk_reads=chunk_reads(),
         upload=upload_option,
         folder=output_folder,
+        tidy=forget_stand_ins,
     shell:
         "fleetseq split --barcodes={input.barcodes:q} {params.library:q} "
         "--chunk-reads {params.chunk_reads} {params.upload:q} --threads {threads} "
-        "-o {params.folder:q} {params.reads:q} 2> {log:q}"
+        "-o {params.folder:q} {params.reads:q} 2> {log:q}{params.tidy}"

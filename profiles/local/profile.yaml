@@ -2,4 +2,5 @@
 cores: all
 scheduler: greedy
 rerun-incomplete: true
+quiet: [reason, host]
 show-failed-logs: true

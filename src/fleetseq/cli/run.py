@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from fleetseq.project.launch import run_workflow
-from fleetseq.project.outcome import log_results
+from fleetseq.project.outcome import log_failures, log_results
 
 PASS_THROUGH = True
 
@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    start = time.time()
+    start = time.time() - 1  # some file systems keep whole seconds
     status = run_workflow(args.directory, args.profile, args.extra)
-    log_results(args.directory / "results", since=start)
+    log_results(args.directory, since=start)
+    if status:
+        log_failures(args.directory, since=start)
     return status

@@ -1,8 +1,11 @@
 """What is to be done, how fast a core does it, and the site that it starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 HUMAN_INDEX_BYTES = 250_000_000
+READS_IN_A_LANE = 400_000_000
+BWA_PER_READ = 17 * 3600 / 640e6  # the published plate took 17 hours on one thread
+BWA_INDEX_PER_BASE = 2e-6
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,14 @@ class Rates:
     hashed_bytes: float = 4
     index_per_base: float = 1.0e-7
     prep_per_byte: float = 5.0e-8
+
+    def with_bwa(self) -> "Rates":
+        return replace(
+            self,
+            count=self.count + BWA_PER_READ,
+            align=self.align + BWA_PER_READ,
+            index_per_base=self.index_per_base + BWA_INDEX_PER_BASE,
+        )
 
 
 @dataclass(frozen=True)

@@ -50,16 +50,21 @@ def read_wells(plate: Plate, folder: Path = Path()) -> list[Well]:
 
 
 def in_config_terms(message: str) -> str:
-    """A message about a barcode sheet, with the keys that stand for its options in a project."""
+    """A command's message, with the keys that stand for its options in a project."""
     keys = {
         "--plate": "sheet_plate",
         "--barcode-column": "barcode_column",
         "--well-column": "well_column",
         "--read-structure": "read_structure",
         "--protocol": "protocol",
+        "--tag-read": "tag_read",
+        "--set": "set",
+        "--genes": "reference.genes",
+        "--extra": "reference.extra",
+        "--memory": "memory",
     }
-    named = [f"{key} for {option}" for option, key in keys.items() if option in message]
-    return f"{message} (in a project, set {', '.join(named)})" if named else message
+    named = [f"{option} is `{key}`" for option, key in keys.items() if option in message]
+    return f"{message} (in the config, {', '.join(named)})" if named else message
 
 
 def _named_files(

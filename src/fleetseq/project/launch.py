@@ -56,7 +56,7 @@ def run_workflow(project: Path, profile: str, options: Sequence[str] = ()) -> in
     with chdir(project), _resuming():
         try:
             snakemake(
-                [f"--profile={profile_folder}", *_with_profile_config(options, profile_folder)]
+                [f"--profile={profile_folder}", *with_profile_config(options, profile_folder)]
             )
         except SystemExit as end:
             if isinstance(end.code, str):
@@ -65,7 +65,7 @@ def run_workflow(project: Path, profile: str, options: Sequence[str] = ()) -> in
     return 0
 
 
-def _with_profile_config(options: Sequence[str], profile: Path) -> list[str]:
+def with_profile_config(options: Sequence[str], profile: Path) -> list[str]:
     """Keep the profile's settings, which the same option on the command line would drop whole."""
     file = profile / "profile.yaml"
     chosen = yaml.safe_load(file.read_bytes()) if file.is_file() else {}

@@ -2,23 +2,45 @@
 
 import json
 import logging
+import re
 from pathlib import Path
 from typing import Any
+
+from fleetseq.project.checks import in_config_terms
+from fleetseq.rnaseq.fates import COUNTED
+
+MAX_FAILURES = 5
 
 log = logging.getLogger(__name__)
 
 
-def log_results(results: Path, since: float) -> None:
-    """Sum up the plates counted after `since`. Their warnings would otherwise stay in the logs."""
-    for path in sorted(results.glob("counts/*/summary.json")):
+def log_results(project: Path, since: float) -> None:
+    """Sum up what was made after `since`. Its warnings would otherwise stay in the logs."""
+    index_log = project / "logs/index.log"
+    if index_log.exists() and index_log.stat().st_mtime >= since:
+        for warning in re.findall("^WARNING: (.*)", index_log.read_text(errors="replace"), re.M):
+            log.warning(in_config_terms(warning))
+    for path in sorted(project.glob("results/counts/*/summary.json")):
         if path.stat().st_mtime < since:
             continue
         summary, plate = _read(path), path.parent.name
-        counted = sum(n for fate, n in summary["fates"].items() if fate.startswith("assigned"))
+        counted = sum(summary["fates"][fate] for fate in COUNTED)
         share = counted / max(summary["reads"], 1)
         log.info(f"{plate}: {summary['reads']:,} reads, {share:.1%} of them assigned to a gene")
         for warning in summary["warnings"]:
-            log.warning(f"{plate}: {warning}")
+            log.warning(f"{plate}: {in_config_terms(warning)}")
+
+
+def log_failures(project: Path, since: float) -> None:
+    """Repeat what the failed jobs said, which Snakemake's own output has scrolled away."""
+    said: dict[str, Path] = {}
+    for path in sorted(project.glob("logs/**/*.log")):
+        if path.stat().st_mtime >= since:
+            text = path.read_text(errors="replace")
+            if error := re.search(r"^fleetseq [\w-]+: error: (.*)", text, re.M | re.S):
+                said.setdefault(error[1].strip(), path)
+    for message, path in list(said.items())[:MAX_FAILURES]:
+        log.error(f"{in_config_terms(message)}\n  (from {path})")
 
 
 def fleet_usage(plates: list[Path]) -> str | None:

@@ -71,13 +71,19 @@ def group_plates(files: Iterable[Path]) -> dict[str, list[Pair]]:
 def _mates(files: Iterable[Path]) -> dict[_Lane, dict[int, Path]]:
     lanes: dict[_Lane, dict[int, Path]] = defaultdict(dict)
     seen: dict[Path, Path] = {}
-    for path in files:
-        if not (fastq := _FASTQ.fullmatch(path.name)):
-            continue
+    stems = {path: fastq[1] for path in files if (fastq := _FASTQ.fullmatch(path.name))}
+    names = {(path.parent, stem) for path, stem in stems.items()}
+    for path, stem in stems.items():
         if (first := seen.setdefault(path.resolve(), path)) != path:
             log.info(f"Left out {path}, which is the same file as {first}.")
             continue
-        if not (match := _MARKED_MATE.fullmatch(fastq[1]) or _BARE_MATE.fullmatch(fastq[1])):
+        match = _MARKED_MATE.fullmatch(stem)
+        # Beside X_R1_2, the file X_R1_1 is read 1 of a first replicate.
+        if not match or (
+            match[4] in ("_1", "_2") and all((path.parent, stem[:-1] + n) in names for n in "12")
+        ):
+            match = _BARE_MATE.fullmatch(stem)
+        if not match:
             log.warning(f"left out {path}, whose name has no R1, R2, _1 or _2")
             continue
         before, mark, mate, after = match.groups()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetseq.errors import FleetseqError, InputError
-from fleetseq.io.tables import Row, Table, read_table
+from fleetseq.io.tables import Row, Table, header_key, read_table
 from fleetseq.project.schema import SchemaError, closest, conform, find_key, load_schema
 from fleetseq.project.settings import Settings
 from fleetseq.rnaseq.protocols import PROTOCOLS, Layout, parse_structure
@@ -101,9 +101,12 @@ def _header(table: Table) -> tuple[Row, dict[str, int]]:
     header = max(
         table.rows[:30], key=lambda row: len({find_key(c, schema) for c in row.cells} - {None})
     )
+    has_plate = any(header_key(c).startswith("plate") and find_key(c, schema) for c in header.cells)
     columns: dict[str, int] = {}
     for at, cell in enumerate(header.cells):
         if key := find_key(cell, schema):
+            if key == "plate" and has_plate and not header_key(cell).startswith("plate"):
+                continue  # beside a plate column, sample or library is the user's own note
             if key in columns:
                 first = header.cells[columns[key]]
                 raise table.error(f"{first!r} and {cell!r} could both be {key}; keep one", header)

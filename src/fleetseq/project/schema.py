@@ -140,7 +140,7 @@ def _unknown_key(name: object, schema: Schema, trail: str) -> str:
 
 def _conform_scalar(value: str | float, schema: Schema, trail: str) -> Any:
     text = str(value).strip()
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float) and value.is_integer() and schema.get("type") != "string":
         text = str(int(value))
     if "enum" in schema:
         choices = {header_key(str(choice)): choice for choice in schema["enum"]}

@@ -11,7 +11,7 @@ from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.tables import header_key
 from fleetseq.io.text import read_bytes
 from fleetseq.machine import parse_size
-from fleetseq.project.schema import SchemaError, conform, load_schema
+from fleetseq.project.schema import SchemaError, conform, find_key, load_schema
 from fleetseq.rnaseq.rules import PRESETS, Rules
 
 CONFIG = Path("config/config.yaml")
@@ -89,16 +89,25 @@ def _check_nodes(path: Path, root: yaml.Node) -> None:
                     raise InputError(path, f"{key.value} is set twice; keep one", place)
                 seen.add(header_key(str(key.value)))
                 waiting.append(value)
+                _check_text_is_kept(path, str(key.value), value)
         elif isinstance(node, yaml.SequenceNode):
             waiting += node.value
-        elif node.tag.endswith(":int") and re.match(r"0\d|.*:", node.value):
-            raise InputError(
-                path,
-                f"YAML reads {node.value} as the number {yaml.safe_load(node.value)}; "
-                f"write it in quotes, as '{node.value}'",
-                f"line {node.start_mark.line + 1}",
-            )
     raise InputError(path, f"holds over {MAX_CONFIG_NODES:,} values; is it the config?")
+
+
+def _check_text_is_kept(path: Path, key: str, node: yaml.Node) -> None:
+    """YAML reads 010 as 8 wherever it stands, and the name 1.10 as 1.1."""
+    if not node.tag.endswith((":int", ":float")):
+        return
+    schema = load_schema(CONFIG_SCHEMA)
+    is_text = schema["properties"].get(find_key(key, schema), {}).get("type") == "string"
+    number = yaml.safe_load(node.value)
+    if re.match(r"0\d|.*:", node.value) or (is_text and str(number) != node.value):
+        raise InputError(
+            path,
+            f"YAML reads {node.value} as the number {number}; put it in quotes: '{node.value}'",
+            f"line {node.start_mark.line + 1}",
+        )
 
 
 def _check_together(settings: Settings) -> None:

@@ -11,7 +11,8 @@ Bases = NDArray[np.uint8]
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
 POSITIONS = [f"{row}{column}" for row in "ABCDEFGH" for column in range(1, 13)]
 GENES = [f"GENE{number}" for number in range(1, 296)]
-MITOCHONDRIAL = ["MT-ND1", "MT-CO1", "MT-CO2", "MT-ATP6", "MT-RNR2"]
+NON_CODING = GENES[-60:]
+MITOCHONDRIAL = ["MT-ND1", "MT-CO1", "MT-CO2", "MT-ATP6", "MT-CYB"]
 SPIKES = [f"ERCC-{number:05}" for number in range(2, 10)]
 FEATURES = [*GENES, *MITOCHONDRIAL, *SPIKES]
 INDUCED = 10  # the first genes are eight times as high in treated wells
@@ -41,7 +42,7 @@ class Simulation:
             if name in SPIKES:
                 spikes.append(f">{name}\n{sequence}\n")
                 continue
-            biotype = "Mt_rRNA" if name == "MT-RNR2" else "protein_coding"
+            biotype = "lncRNA" if name in NON_CODING else "protein_coding"
             for isoform, bases in enumerate((sequence, sequence[:100] + sequence[200:]), 1):
                 fasta.append(f">TX{number}-{isoform}\n{bases}\n")
                 table.append(f"TX{number}-{isoform}\t{name}\t{biotype}\n")

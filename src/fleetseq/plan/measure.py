@@ -1,0 +1,136 @@
+"""Time the real stages on a small sample."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from isal import igzip
+
+from fleetseq.plan.trial import READS, SimulatedPlate, write_dna_sample
+from fleetseq.plan.workload import Rates
+from fleetseq.prep.options import Options
+from fleetseq.prep.run import prep
+from fleetseq.rnaseq.align import align
+from fleetseq.rnaseq.budget import Budget
+from fleetseq.rnaseq.chunks import split
+from fleetseq.rnaseq.count import count
+from fleetseq.rnaseq.index import write_index
+from fleetseq.rnaseq.library import Library
+from fleetseq.rnaseq.merge import merge_shard
+from fleetseq.rnaseq.rules import Reduction
+
+MAX_THREADS = 4  # a small sample cannot keep more busy
+SMALL_SHARE = 8
+DNA_PAIRS = 60_000
+
+
+class Stopwatch(dict[str, float]):
+    """The fewest core-seconds that each thing took. Wall time would grow on a busy machine."""
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        start = time.process_time()
+        yield
+        self[name] = min(self.get(name, math.inf), time.process_time() - start)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """What the stages say about a sample would be taken for news of the user's data."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def simulated_rates(folder: Path, reduction: Reduction) -> Rates:
+    plate = SimulatedPlate()
+    reference = plate.reference()
+    start = time.perf_counter()
+    write_index(reference, folder / "index", threads=min(Budget.of().threads, MAX_THREADS))
+    seconds = time.perf_counter() - start
+    bases = sum(len(transcript.sequence) for transcript in reference.transcripts)
+    rates = plate_rates(plate.reads(), READS, plate.library, reduction, folder / "index", folder)
+    return replace(rates, index_per_base=seconds / bases)
+
+
+def plate_rates(
+    texts: tuple[bytes, bytes],
+    reads: int,
+    library: Library,
+    reduction: Reduction,
+    index: Path,
+    folder: Path,
+) -> Rates:
+    """Rates from the FASTQ text of `reads` pairs.
+
+    Each stage runs on a part of the sample too. The difference leaves out what a job spends
+    only once, such as opening the index.
+    """
+    few = reads // SMALL_SHARE
+    first, second = (text[: _after_lines(text, 4 * few)] for text in texts)
+    # The first run also pays for the interpreter's and the allocator's warming up.
+    for attempt in ("warm", "small"):
+        small = _run_stages((first, second), library, reduction, index, folder / attempt)
+    large = _run_stages(texts, library, reduction, index, folder / "large")
+    return Rates(**{name: max(large[name] - small[name], 0) / (reads - few) for name in large})
+
+
+def prep_rate(folder: Path) -> float:
+    """Core-seconds for each byte of BAM, to sort, mark duplicates and recalibrate."""
+    sizes, watch = {}, Stopwatch()
+    for name, pairs in (("warm", 1000), ("small", 1000), ("large", DNA_PAIRS)):
+        (sample := folder / f"dna-{name}").mkdir()
+        write_dna_sample(sample, pairs)
+        prep(sample / "reads.sam", sample / "reads.bam")
+        sizes[name] = (sample / "reads.bam").stat().st_size
+        options = Options(
+            sorting_order="coordinate",
+            mark_duplicates=True,
+            bqsr=sample / "recal.txt",
+            reference=sample / "reference.fa",
+            known_sites=[sample / "sites.bed"],
+            threads=min(Budget.of().threads, MAX_THREADS),
+        )
+        with watch.timing(name):
+            prep(sample / "reads.bam", sample / "prepared.bam", options)
+    return max(watch["large"] - watch["small"], 0) / (sizes["large"] - sizes["small"])
+
+
+def _run_stages(
+    texts: tuple[bytes, bytes], library: Library, reduction: Reduction, index: Path, folder: Path
+) -> Stopwatch:
+    folder.mkdir()
+    lane = (str(folder / "R1.fastq.gz"), str(folder / "R2.fastq.gz"))
+    packed = [igzip.compress(text, compresslevel=2) for text in texts]
+    for name, content in zip(lane, packed, strict=True):
+        Path(name).write_bytes(content)
+    threads = min(Budget.of().threads, MAX_THREADS)
+    budget, watch, hashed = Budget.of(threads), Stopwatch(), folder / "reads.fsh"
+    with watch.timing("inflate"), igzip.open(lane[packed.index(max(packed, key=len))]) as stream:
+        while stream.read(1 << 20):
+            pass
+    with watch.timing("count"):
+        results = folder / "counts"
+        count([lane], results, index=index, library=library, reduction=reduction, threads=threads)
+    with watch.timing("split"):
+        (listed,) = split(lane, folder / "chunks", library, chunk_reads=READS + 1, threads=threads)
+    chunk = folder / "chunks" / str(listed["name"])
+    with watch.timing("align"):
+        align(chunk, [hashed], index=index, budget=budget)
+    for _ in range(3):  # it is so short that noise could hide it
+        with watch.timing("merge"):
+            merge_shard([hashed], folder / "reads.fsp", reduction, budget)
+    watch["fastq_bytes"] = sum(map(len, packed))
+    watch["chunk_bytes"] = chunk.stat().st_size
+    watch["hashed_bytes"] = hashed.stat().st_size
+    return watch
+
+
+def _after_lines(text: bytes, lines: int) -> int:
+    return len(text) - len(text.split(b"\n", lines)[-1])

@@ -1,0 +1,110 @@
+"""The workload of a project, and its rates on this machine."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fleetseq.errors import FleetseqError
+from fleetseq.io import s3
+from fleetseq.plan.measure import plate_rates, simulated_rates
+from fleetseq.plan.trial import READS, read_head
+from fleetseq.plan.workload import Rates, Workload
+from fleetseq.prep.samples import read_samples
+from fleetseq.project.checks import read_wells
+from fleetseq.project.samples import Lane, Plate, read_plates
+from fleetseq.project.settings import CONFIG, counting_rules, load_settings, read_config
+from fleetseq.rnaseq.library import Library
+from fleetseq.rnaseq.rules import Reduction
+
+SIZING_BYTES = 2 << 20
+FEWEST_TO_TIME = 100_000
+BASES_PER_GZIP_BYTE = 4
+INDEX_BYTES_PER_BASE = 2.4
+AS_BAM = {".sam": 0.3, ".cram": 2}  # roughly, the size of the same reads as BAM
+TRANSCRIBED_SHARE = 0.12  # of a mammal's genome, counting each isoform
+
+
+class Project:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / CONFIG).is_file():
+            raise FleetseqError(
+                f"{folder.resolve()} is not a project; name one, or give --reads N or --bam SIZE"
+            )
+        self._folder = folder
+        self._settings = load_settings(read_config(folder / CONFIG), [folder / CONFIG])
+        every = read_plates(self._settings, folder).values()
+        self._plates = [plate for plate in every if not plate.aligned]
+        self.left_out = [f"plate {plate.name}" for plate in every if plate.aligned]
+        self._lanes = [(plate, lane) for plate in self._plates for lane in plate.lanes]
+        self._lane_reads = [
+            read_head(self._path(lane.files[1]), SIZING_BYTES).file_reads for _, lane in self._lanes
+        ]
+        self._index = folder / self._settings["reference"].get("index", "resources/index")
+        self.workload = Workload(
+            **self._counting(), **self._prep(), reports=self._settings["reports"]
+        )
+
+    def rates(self, scratch: Path) -> tuple[Rates, bool]:
+        """The counting stages' rates, and whether they come from the project's own reads."""
+        reduction = Reduction(self._settings["umi_collapse"], self._settings["share_ambiguous"])
+        plate, lane = self._lanes[self._lane_reads.index(max(self._lane_reads))]
+        own = self._own_rates(plate, lane, reduction, scratch) if self._is_indexed() else None
+        stored = sum(self._size(path) for _, lane in self._lanes for path in lane.files)
+        rates = own or simulated_rates(scratch, reduction)
+        return replace(rates, fastq_bytes=stored / self.workload.reads), own is not None
+
+    def _own_rates(
+        self, plate: Plate, lane: Lane, reduction: Reduction, scratch: Path
+    ) -> Rates | None:
+        mates = [read_head(self._path(path)).lines for path in lane.files]
+        if (reads := min(READS, *(len(lines) // 4 for lines in mates))) < FEWEST_TO_TIME:
+            return None
+        first, second = (b"".join(lines[: 4 * reads]) for lines in mates)
+        library = Library(
+            read_wells(plate, self._folder), plate.layout, counting_rules(self._settings)
+        )
+        return plate_rates((first, second), reads, library, reduction, self._index, scratch)
+
+    def _counting(self) -> dict[str, Any]:
+        if not self._lanes:
+            return {}
+        if self._is_indexed():
+            bases, index_bytes = 0, sum(path.stat().st_size for path in self._index.iterdir())
+        else:
+            bases = self._reference_bases()
+            index_bytes = int(bases * INDEX_BYTES_PER_BASE)
+        return {
+            "reads": sum(self._lane_reads),
+            "lanes": len(self._lanes),
+            "plates": len(self._plates),
+            "aligner": self._settings["aligner"],
+            "index_bytes": index_bytes,
+            "bases_to_index": bases,
+            "reads_in_s3": all(s3.is_url(lane.files[0]) for _, lane in self._lanes),
+        }
+
+    def _prep(self) -> dict[str, Any]:
+        if not self._settings["prep"]:
+            return {}
+        samples = read_samples(self._folder / self._settings["prep"]["samples"]).values()
+        self.left_out += [f"the FASTQ files of {sample.name}" for sample in samples if sample.lanes]
+        paths = [path for sample in samples for path in sample.alignments]
+        sizes = (self._size(p) * AS_BAM.get(Path(p).suffix.lower(), 1) for p in paths)
+        return {"bam_bytes": int(sum(sizes)), "samples": len(samples)}
+
+    def _reference_bases(self) -> int:
+        reference = self._settings["reference"]
+        if "index" in reference:
+            raise FleetseqError(f"{self._index} is not an index; build one with fleetseq index")
+        path = reference.get("transcripts") or reference["genome"]
+        bases = self._size(path) * (BASES_PER_GZIP_BYTE if path.endswith("gz") else 1)
+        return int(bases * (TRANSCRIBED_SHARE if "genome" in reference else 1))
+
+    def _is_indexed(self) -> bool:
+        return (self._index / "catalog.fsx").is_file()
+
+    def _path(self, name: str) -> str:
+        return name if s3.is_url(name) else str(self._folder / name)
+
+    def _size(self, name: str) -> int:
+        return s3.object_size(name) if s3.is_url(name) else (self._folder / name).stat().st_size

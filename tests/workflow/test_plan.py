@@ -1,0 +1,157 @@
+"""The cost model against published runs, and the plan command."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fleetseq.cli import main
+from fleetseq.errors import InputError
+from fleetseq.plan.answer import advice, as_text
+from fleetseq.plan.model import SERVER_START, Model, cluster_seconds
+from fleetseq.plan.options import BACKENDS, Goal, best_settings, candidates, recommend
+from fleetseq.plan.prices import load_prices
+from fleetseq.plan.project import Project
+from fleetseq.plan.trial import read_head
+from fleetseq.plan.workload import Rates, Site, Workload
+
+PRICES = load_prices()
+PLATE = Workload(640_000_000, lanes=6)
+WITH_BWA = Model(replace(PLATE, aligner="bwa"), Rates().with_bwa(), Site(4, 1000), PRICES)
+
+
+def options_for(model, goal):
+    return [best_settings(list(candidates(model, backend)), goal) for backend in BACKENDS]
+
+
+@pytest.mark.parametrize(
+    ("servers", "hourly", "seconds", "dollars"),
+    [
+        (3, 0.13, 78 * 60, 0.507),
+        (6, 0.13, 38 * 60, 0.494),
+        (11, 0.13, 23 * 60, 0.548),
+        (1, 0.292, 100 * 60, 0.486),
+        (1, 5.52, 205, 0.31),
+        (1, 0.46, 1898, 0.24),
+        (1, 0.115, 4174, 0.13),
+        (1, 2.76, 3006, 2.30),
+    ],
+)
+def test_published_server_costs(servers, hourly, seconds, dollars):
+    assert PRICES.server_cost(seconds, hourly, servers) == pytest.approx(dollars, rel=0.1)
+
+
+def test_published_function_costs():
+    assert PRICES.function_cost(100, 1536, calls=89) == pytest.approx(0.22, rel=0.1)
+    assert PRICES.function_cost(17 * 3600 / 878, 3008, calls=878) == pytest.approx(2.82, rel=0.1)
+
+
+@pytest.mark.parametrize(("workers", "minutes", "dollars"), [(5, 38, 0.494), (10, 23, 0.548)])
+def test_the_two_worker_cluster_predicts_the_others(workers, minutes, dollars):
+    seconds = cluster_seconds(2 * (78 * 60 - SERVER_START), workers)
+    instance = PRICES.instance("m4.large")
+    cost = PRICES.server_cost(
+        seconds, instance.dollars_per_hour + instance.emr_per_hour, workers + 1
+    )
+    assert seconds / 60 == pytest.approx(minutes, rel=0.25)
+    assert cost == pytest.approx(dollars, rel=0.25)
+
+
+def test_time_is_billed_in_steps():
+    assert PRICES.server_cost(1, 3600) == 60 and PRICES.server_cost(60.2, 3600) == 61
+    assert PRICES.function_cost(0.0001, 1024) == PRICES.function_cost(0.001, 1024)
+
+
+def test_prices_can_be_overridden(tmp_path):
+    own = tmp_path / "prices.yaml"
+    own.write_text("requests: {sqs: 5e-7}\ninstances: {X1.Huge: {vcpus: 9, dollars_per_hour: $2}}")
+    prices = load_prices(own)
+    assert prices.request("sqs") == 5e-7 and prices.instance("x1.huge").dollars_per_hour == 2
+    assert prices.gb_second() == PRICES.gb_second() and "prices.yaml" in prices.date
+    for text, message in [
+        ("request: {sqs: 1}", "did you mean 'requests'"),
+        ("requests: {sqs: -1}", "not a number of 0 or more"),
+        ("transfer_out_per_gb: 0,09", "not a number"),
+        ("instances: {new: {vcpus: 2}}", "instances.new.dollars_per_hour is missing"),
+    ]:
+        own.write_text(text)
+        with pytest.raises(InputError, match=message):
+            load_prices(own)
+
+
+def test_each_limit_shows_as_the_bottleneck():
+    def bottleneck(work=PLATE, rates=Rates(), **site):  # noqa: B008
+        return Model(work, rates, Site(**site), PRICES).functions(3008, 500_000, 8).bottleneck
+
+    assert bottleneck(cores=16, megabits=20) == "uploading"
+    assert bottleneck(cores=1, megabits=1e5) == "the split on this machine"
+    slow = bottleneck(rates=Rates().with_bwa(), cores=16, megabits=1e4, concurrency=10)
+    assert slow == "aligning at the concurrency limit"
+    one_lane = Model(replace(PLATE, lanes=1), Rates(), Site(64), PRICES)
+    assert one_lane.local().bottleneck == "inflating, one thread a file"
+
+
+def test_a_goal_steers_the_choice():
+    assert recommend(options_for(WITH_BWA, Goal(minutes=1e4)), Goal(minutes=1e4)).backend == "local"
+    assert recommend(options_for(WITH_BWA, Goal(dollars=0)), Goal(dollars=0)).backend == "local"
+    hurry = Goal(minutes=15)
+    chosen = recommend(options_for(WITH_BWA, hurry), hurry)
+    assert chosen.backend.startswith("aws-") and chosen.minutes <= 15 and chosen.dollars > 0.3
+    for goal, answer in [
+        (Goal(minutes=0.1), "Nothing meets a deadline of 0.1 minutes. The fastest is aws-"),
+        (Goal(minutes=15, dollars=0.01), "Nothing meets both"),
+    ]:
+        assert advice(options_for(WITH_BWA, goal), goal).startswith(answer)
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 10**11), st.integers(0, 10**12), st.integers(1, 128))
+def test_more_work_never_takes_less_time_here(reads, bam_bytes, cores):
+    small, large = (
+        Model(Workload(n * reads, bam_bytes=n * bam_bytes), Rates(), Site(cores), PRICES)
+        for n in (1, 10)
+    )
+    assert small.local().minutes < large.local().minutes
+    options = options_for(small, Goal())
+    assert all(
+        option.minutes > 0 and min(option.costs.values(), default=0) >= 0 for option in options
+    )
+    assert "Every figure is an estimate" in as_text(small, options, Goal(), "")
+
+
+def test_a_projects_size_is_read_from_its_files(plates):
+    work = Project(plates).workload
+    assert (work.reads, work.lanes, work.plates) == (18_000, 3, 2)
+    head = read_head(str(plates / "reads/two_L001_R2.fastq.gz"), 100_000)
+    assert len(head.lines) < 4 * 6000 and head.file_reads == pytest.approx(6000, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--reads", "0"], "nothing to plan"),
+        (["--reads", "1M", "--instance", "m9.vast"], "no price for instance type 'm9.vast'"),
+        (["--reads", "1M", "--plot", "chart.doc"], "ends in .png"),
+        (["nowhere"], "is not a project"),
+    ],
+)
+def test_nonsense_gets_a_plain_answer(options, message, capsys):
+    assert main(["plan", *options]) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_measured_rates_give_json_and_a_chart(tmp_path, capsys):
+    chart = tmp_path / "chart.png"
+    options = ["--reads", "640M", "--bam", "10G", "--deadline", "1s", "--plot", str(chart)]
+    assert main(["plan", *options, "--json"]) == 0
+    plan = json.loads(capsys.readouterr().out)
+    assert [option["backend"] for option in plan["options"]] == list(BACKENDS)
+    assert all(o["estimate"] and o["minutes"] > 0 and o["bottleneck"] for o in plan["options"])
+    assert plan["recommended"] is None and plan["advice"].startswith("Nothing meets")
+    assert 0 < plan["rates"]["hashed_bytes"] < plan["rates"]["chunk_bytes"]
+    assert plan["rates"]["count"] != Rates().count
+    assert plan["rates"]["prep_per_byte"] != Rates().prep_per_byte
+    assert chart.read_bytes().startswith(b"\x89PNG")
