@@ -1,10 +1,21 @@
 """Time a shell command, and read its peak memory."""
 
-import os
 import subprocess
-import time
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+# A child's peak memory starts from its parent's, so a small process does the launching.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+shell = os.posix_spawnp(
+    "bash", ["bash", "-eo", "pipefail", "-c", sys.argv[1]], os.environ,
+    file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)],
+)
+_, status, usage = os.wait4(shell, 0)
+print(status, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -27,12 +38,10 @@ def measure(command: str, log: Path, repeats: int = 1) -> Usage:
 
 def _once(command: str, log: Path) -> Usage:
     with log.open("w") as output:
-        start = time.perf_counter()
-        shell = subprocess.Popen(
-            ["bash", "-eo", "pipefail", "-c", command], stdout=output, stderr=subprocess.STDOUT
+        report = subprocess.check_output(
+            [sys.executable, "-S", "-c", _LAUNCHER, command], stderr=output
         )
-        _, status, usage = os.wait4(shell.pid, 0)
-        wall = time.perf_counter() - start
+    status, wall, cpu, peak_kb = map(float, report.split())
     if status:
         raise SystemExit(f"failed: {command}\n{log.read_text()[-2000:]}")
-    return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    return Usage(wall, cpu, peak_kb * 1024 / 1e6)
