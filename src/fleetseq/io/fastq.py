@@ -95,7 +95,7 @@ class _Records:
                     f"a record is over the limit of {MAX_RECORD} bytes; is this short-read FASTQ?"
                 )
                 raise InputError(self.name, problem, _place(self.taken + lines // 4 + 1))
-        if not bytes(pieces[-1][-8:]).strip():
+        if bytes(pieces[-1][-3:]).endswith((b"\n\n", b"\n\r\n")):
             return self._after_blank_lines(pieces, count)
         self.taken += count
         return pieces, count
