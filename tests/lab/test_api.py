@@ -1,5 +1,6 @@
 import gzip
 
+import openpyxl
 import pysam
 import pytest
 from lab.plates import Sample, count_plate
@@ -65,3 +66,22 @@ def test_prep(tmp_path):
     with pysam.AlignmentFile(tmp_path / "out.bam") as reads:
         marked = [read.is_duplicate for read in reads]
     assert outcome.records_written == len(marked) > sum(marked) > 0
+
+
+def test_a_workbook_grid_and_another_map_give_the_same_matrix(good_plate, tmp_path):
+    clean = api.read_results(good_plate)
+    book = openpyxl.Workbook()
+    book.active.append(["Screen 7"])
+    book.active.append([None, None, *range(1, 13)])
+    for row, barcodes in zip(
+        "ABCDEFGH", clean.wells["barcode"].to_numpy().reshape(8, 12), strict=True
+    ):
+        book.active.append([None, row, *map(str.lower, barcodes)])
+    book.save(tmp_path / "grid.xlsx")
+    lines = [f"{gene};t{at}.1" for at, gene in enumerate(clean.features.index)]
+    (tmp_path / "map.csv").write_text("\r\n".join(reversed(lines)), encoding="utf-16")
+    index = api.index(
+        tmp_path / "i", transcripts=good_plate.parent / "t.fa", genes=tmp_path / "map.csv"
+    )
+    results = count(good_plate, tmp_path / "counts", index=index, barcodes=tmp_path / "grid.xlsx")
+    assert results.umis.equals(clean.umis)

@@ -47,6 +47,8 @@ def genes(reference):
         "1,NM_1,MARCH1\n2,NM_2,MARCH1\n3,NM_3,NaN\n",
         "NM_1\tG1\tMARCH1\nNM_2\tG1\tMARCH1\nNM_3\tG2\tNaN\n",
         "MARCH1\tENSG01\tNM_1\nMARCH1\tENSG01\tNM_2\nNaN\tENSG02\tNM_3\n",
+        "G01,MARCH1,NM_1\nG01,MARCH1,NM_2\nG02,NaN,NM_3\n",
+        "transcript,gene,symbol\nNM_1,a,MARCH1\nNM_2,a,MARCH1\nNM_3,b,NaN\n",
         "NM_1\tMARCH1\tchr4\nNM_2\tMARCH1\tchr4\nNM_3\tNaN\tchr5\n",
         "NM_1\t55016\tMARCH1\nNM_2\t55016\tMARCH1\nNM_3\t7\tNaN\n",
         "NM_1 G1 MARCH1 M-1 4 10 90 +\nNM_2 G1 MARCH1 M-2 4 20 90 +\nNM_3 G2 NaN N-1 X 1 9 -\n",
@@ -58,14 +60,18 @@ def test_each_form_of_map_gives_the_same_features(load, content):
 
 
 def test_genes_that_share_a_symbol_stay_apart(load):
-    content = (
-        "tx,gene_id,gene_name,gene_type\nNM_1,G1,Y,misc_RNA\nNM_2,G2,Y,misc_RNA\nNM_3,G3,NA,\n"
-    )
+    content = "tx,gene_id,gene_name,gene_type\nNM_1,G1,Y,misc_RNA\nNM_2,G2,Y,misc_RNA\nNM_3,G3,,\n"
     assert load(transcripts=FASTA, genes=content).features == [
         Feature("Y_G1", "G1", "misc_RNA", "gene"),
         Feature("Y_G2", "G2", "misc_RNA", "gene"),
         Feature("G3", "G3", "", "gene"),
     ]
+
+
+def test_na_is_a_name_unless_several_genes_have_it(load):
+    content = "NM_1,G1,NA\nNM_2,G2,{}\nNM_3,G3,B\n"
+    assert genes(load(transcripts=FASTA, genes=content.format("A"))) == ["NA", "A", "B"]
+    assert genes(load(transcripts=FASTA, genes=content.format("NA"))) == ["G1", "G2", "B"]
 
 
 def test_an_unlisted_transcript_is_its_own_feature(load, caplog):
@@ -179,6 +185,44 @@ def test_transcripts_are_cut_from_the_genome(load, edges, strand, form, shuffler
     expected = expected if strand == "+" else pysam.reverse_complement(expected)
     assert reference.transcripts == [("t", 0, expected.encode()), ("chrM", 1, b"ACGT")]
     assert reference.features[0] == ("A;B", "G", "lncRNA", "gene")
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            [
+                "gene 1 20 ID=g;Name=A",
+                "mRNA 1 20 ID=m;Parent=g",
+                "CDS 5 10 Parent=m",
+                "stop_codon 8 10 Parent=m",
+                "three_prime_UTR 11 18 Parent=m",
+            ],
+            [("A", 5, 18)],
+        ),
+        (
+            ["CDS 1 9 ID=c;gene=dnaA", "gene 30 40 ID=g;Name=rrs", "rRNA 30 40 ID=r;Parent=g"],
+            [("dnaA", 1, 9), ("rrs", 30, 40)],
+        ),
+        (
+            [
+                'transcript 1 9 gene_id "g"; transcript_id "t"; gene_name "A";',
+                'exon 1 9 transcript_id "t";',
+            ],
+            [("A", 1, 9)],
+        ),
+        (
+            [f'exon {at}1 {at}9 gene_id "g{at}"; transcript_id "unknown";' for at in (1, 2)],
+            [("g1", 11, 19), ("g2", 21, 29)],
+        ),
+    ],
+)
+def test_annotations_that_leave_things_out(load, lines, expected):
+    text = "".join("1\t.\t{}\t{}\t{}\t.\t+\t.\t{}\n".format(*line.split(" ", 3)) for line in lines)
+    reference = load(genome=f">1\n{GENOME}\n", genes=text)
+    assert genes(reference) == [name for name, _, _ in expected]
+    sequences = [transcript.sequence.decode() for transcript in reference.transcripts]
+    assert sequences == [GENOME[start - 1 : end] for _, start, end in expected]
 
 
 EXON = '{}\t.\texon\t1\t{}\t.\t+\t.\tgene_id "g"; transcript_id "t";\n'

@@ -61,7 +61,7 @@ def layouts(wells: pd.DataFrame) -> list[Layout]:
 
 
 def _in_sheet_order(name: str, wells: list[str]) -> list[Layout]:
-    rows, columns = next((s for s in SHAPES[-3:] if len(wells) <= s[0] * s[1]), SHAPES[-1])
+    rows, columns = next((s for s in SHAPES if len(wells) <= s[0] * s[1]), SHAPES[-1])
     size = rows * columns
     pages = [wells[start : start + size] for start in range(0, len(wells), size)]
     return [

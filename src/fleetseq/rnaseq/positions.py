@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 ROWS = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
 MAX_COLUMN = 48
-SHAPES = [(2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48)]  # rows and columns
+SHAPES = [(8, 12), (16, 24), (32, 48)]  # rows and columns
 
 _POSITION = re.compile(r"(A[A-F]|[A-Z])[ _:-]?0{0,2}([1-9][0-9]?)")
 
@@ -26,4 +26,4 @@ def position_name(row: int, column: int) -> str:
 def plate_shape(places: Iterable[tuple[int, int]]) -> tuple[int, int]:
     """The smallest plate of 96, 384 or 1,536 wells that has all of these places."""
     rows, columns = map(max, zip(*places, strict=True))
-    return next(shape for shape in SHAPES[-3:] if rows < shape[0] and columns < shape[1])
+    return next(shape for shape in SHAPES if rows < shape[0] and columns < shape[1])

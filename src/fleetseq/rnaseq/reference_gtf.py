@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import accumulate, chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,10 +18,15 @@ log = logging.getLogger(__name__)
 
 _RECORD = re.compile(r"(?m)^[^\t\n#][^\t\n]*(\t[^\t\n]*){2}(\t\d+){2}\t[^\t\n]*\t[-+.?]\t[012.]\t")
 _GTF_FIELD = re.compile(r'(\w+) +(?:"([^"]*)"|([^\s;]+))')
-_GTF_TRANSCRIPT = re.compile(r'(?:^|[; ])transcript_id +(?:"([^"]*)"|([^\s;]+))')
+_GTF_GENE, _GTF_TRANSCRIPT = (
+    re.compile(rf'{key}(?<!\w{key}) +(?:"([^"]*)"|([^\s;]+))')
+    for key in ("gene_id", "transcript_id")
+)
 _GFF_START = re.compile(r"\s*[\w.-]+=")
 _GFF_PARENT = re.compile(r"(?:^|;) *Parent=([^;]*)")
-_PARTS = {"UTR", "five_prime_UTR", "three_prime_UTR", "start_codon", "stop_codon", "intron"}
+_RANKS = {"exon": 0} | dict.fromkeys(
+    ["CDS", "stop_codon", "UTR", "5UTR", "3UTR", "five_prime_UTR", "three_prime_UTR"], 1
+)
 _COMPLEMENT = bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVBHD")
 _KEPT = {  # the attributes that matter; a human annotation's others would fill gigabytes
     *("ID", "Parent", "Name", "gene", "gene_id", "gene_name", "gene_symbol", "transcript_id"),
@@ -46,50 +51,73 @@ def is_annotation(path: Path) -> bool:
 
 
 def read_models(path: Path) -> list[Model]:
-    """A model for each transcript that has exons or, failing those, a coding sequence."""
-    spans: dict[str, dict[tuple[str, str], Model]] = {"exon": {}, "CDS": {}}
-    parents: dict[str, dict[str, str]] = {}  # GFF3's genes and transcripts, by ID
-    for number, line in enumerate(_lines(path), 1):
-        cells = line.split("\t", 8)
-        if len(cells) < 9 or line[0] == "#":
-            if line.startswith("##FASTA"):
-                break
-            if line.strip() and line[0] != "#" and not line.startswith(("track ", "browser ")):
-                raise InputError(
-                    path, "a GTF or GFF3 line has 9 cells between tabs", f"line {number}"
-                )
-            continue
-        contig, _, kind, start, end, _, strand, _, attributes = cells
-        gff = _GFF_START.match(attributes)
-        if kind not in spans:
-            if gff and kind not in _PARTS and "ID" in (fields := _gff_fields(attributes)):
-                parents[fields["ID"]] = fields
-            elif kind == "gene" and "gene_id" in (fields := _gtf_fields(attributes)):
-                parents[fields["gene_id"]] = fields
-            continue
+    """A model for each transcript, from its exons, else its CDS and UTRs, else its own line."""
+    ranks: list[dict[tuple[str, ...], Model]] = [{}, {}, {}]
+    parents: dict[str, dict[str, str]] = {}  # the attributes of genes and transcripts, by ID
+    for number, (contig, _, kind, start, end, _, strand, _, attributes) in _records(path):
+        gff = bool(_GFF_START.match(attributes))
+        gene_id = "" if gff else _value(_GTF_GENE, attributes)
+        rank = _RANKS.get(kind)
+        if rank is not None:
+            names = _owners(attributes, gene_id, gff)
+            if not names and kind == "exon":
+                wanted = "Parent" if gff else "transcript_id"
+                raise InputError(path, f"the exon has no {wanted}", f"line {number}")
+        if rank is None or not names:
+            names = _note(kind, attributes, gff, parents)
+            if not kind.endswith(("RNA", "CDS")):
+                continue
+            rank = 2
         if not (start.isdecimal() and end.isdecimal() and 0 < int(start) <= int(end)):
             raise InputError(path, f"{start} to {end} is not a range of bases", f"line {number}")
-        owner = (_GFF_PARENT if gff else _GTF_TRANSCRIPT).search(attributes)
-        names = (owner[owner.lastindex or 1] if owner else "").strip()
-        if not names and kind == "exon":
-            wanted = "Parent" if gff else "transcript_id"
-            raise InputError(path, f"the exon has no {wanted}", f"line {number}")
-        for name in filter(None, map(unquote, names.split(",")) if gff else [names]):
-            model = spans[kind].get((name, contig))
+        for name in names:
+            # Some annotations reuse a transcript's ID for other places and other genes.
+            model = ranks[rank].get(key := (name, contig, strand, gene_id))
             if model is None:
                 gene = Gene() if gff else _gtf_gene(_gtf_fields(attributes), parents, name)
-                model = Model(name, gene._replace(contig=contig), strand, number)
-                spans[kind][name, contig] = model
-            if model.strand == strand:  # a copy on the other strand adds no sequence
-                model.exons.append((int(start) - 1, int(end)))
-    models = list(spans["exon"].values())
-    models += [model for key, model in spans["CDS"].items() if key not in spans["exon"]]
+                model = ranks[rank][key] = Model(name, gene._replace(contig=contig), strand, number)
+            model.exons.append((int(start) - 1, int(end)))
+    models = sorted((ranks[2] | ranks[1] | ranks[0]).values(), key=lambda model: model.line)
     if not models:
         raise InputError(path, "has no exons; give a GTF or GFF3 file of gene models")
     for model in models:
         if not model.gene.id:
             _resolve(model, parents)
     return models
+
+
+def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(_lines(path), 1):
+        cells = line.split("\t", 8)
+        if len(cells) == 9 and line[0] != "#":
+            yield number, cells
+        elif line.startswith("##FASTA"):
+            return
+        elif line.strip() and not line.startswith(("#", "track ", "browser ")):
+            raise InputError(path, "a GTF or GFF3 line has 9 cells between tabs", f"line {number}")
+
+
+def _value(pattern: re.Pattern[str], attributes: str) -> str:
+    match = pattern.search(attributes)
+    return match[match.lastindex or 1].strip() if match else ""
+
+
+def _owners(attributes: str, gene_id: str, gff: bool) -> list[str]:
+    """The transcripts that an exon or the like is part of."""
+    if gff:
+        return [unquote(name) for name in _value(_GFF_PARENT, attributes).split(",") if name]
+    name = _value(_GTF_TRANSCRIPT, attributes) or gene_id
+    return [name] if name else []
+
+
+def _note(kind: str, attributes: str, gff: bool, parents: dict[str, dict[str, str]]) -> list[str]:
+    """Keep the attributes of what may be a gene or a transcript, and return any ID it has."""
+    if not gff and kind not in ("gene", "transcript"):
+        return []
+    fields = _gff_fields(attributes) if gff else _gtf_fields(attributes)
+    if name := fields.get("ID" if gff else f"{kind}_id"):
+        parents[name if gff else f"{kind} {name}"] = fields
+    return [name] if name else []
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -137,7 +165,10 @@ def _biotype(gene: dict[str, str], transcript: dict[str, str]) -> str:
 
 
 def _gtf_gene(fields: dict[str, str], parents: dict[str, dict[str, str]], name: str) -> Gene:
-    gene = parents.get(fields.get("gene_id", ""), {})
+    transcript = parents.get(f"transcript {name}", {})
+    if fields.get("gene_id") in (None, transcript.get("gene_id")):
+        fields = transcript | fields
+    gene = parents.get(f"gene {fields.get('gene_id')}", {})
     symbol = _first(gene | fields, "gene_name", "gene_symbol", "gene")
     return Gene(fields.get("gene_id") or symbol or name, symbol, _biotype(gene, fields))
 
@@ -215,7 +246,7 @@ def _spliced(model: Model, bases: bytes, genome: Path, annotation: Path) -> byte
                 f"line {model.line}",
             )
         bases += bases  # it runs on past the origin of a circle
-    # Where exons overlap, each base is taken once.
-    steps = pairwise([(0, 0), *exons])
-    sequence = b"".join(bases[max(start, done) : end] for (_, done), (start, end) in steps)
+    # Where parts overlap, as a stop codon and a UTR do, each base is taken once.
+    steps = zip(exons, accumulate((end for _, end in exons), max, initial=0), strict=False)
+    sequence = b"".join(bases[max(start, done) : end] for (start, end), done in steps)
     return sequence.translate(_COMPLEMENT)[::-1] if model.strand == "-" else sequence

@@ -13,8 +13,9 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 5000
 _TITLES = {  # as header_key gives them
-    "id": re.compile(r"(ensembl)?gene(stable)?id(version)?|ensembl(id|gene)?|ensg"),
-    "symbol": re.compile(r"(external|ext|associated)?gene(name|symbol)?|(hgnc|mgi)?symbol|name2"),
+    "id": re.compile(r"(ensembl)?gene(stable)?id(version)?|ensembl(id|gene)?|ensg(ene)?"),
+    "gene": re.compile(r"genes?"),
+    "symbol": re.compile(r"(external|ext|associated)?gene(name|symbol)?|(hgnc|mgi)?symbol|name2?"),
     "biotype": re.compile(r"gene(bio)?type|biotype"),
     "transcript biotype": re.compile(r"(transcript|tx)(bio)?type"),
     "contig": re.compile(r"chr|chrom|seqnames?|chromosome(scaffold)?(name)?"),
@@ -65,10 +66,15 @@ def read_map(path: Path, matcher: Matcher) -> tuple[dict[int, Gene], list[str]]:
         return {}, example
     rows = [row for row in rows if not row.cells[0].startswith("#") or row is rows[0]]
     columns = _gene_columns(table, rows, listing, matcher)
+    unnamed = {"-", "."}
+    ids, symbols = columns[:2]
+    if ids is not None and symbols is not None:  # one gene's NA is a name; several are R's blanks
+        called_na = {row.cell(ids) for row in rows if row.cell(symbols) == "NA"}
+        unnamed |= {"NA"} if len(called_na) > 1 else set()
     found: dict[int, tuple[bool, Gene, Row]] = {}
     for row in rows:
         gene = Gene(*(row.cell(at) if at is not None else "" for at in columns))
-        if gene.id and gene.symbol in ("NA", "-", "."):  # R's mark for a gene without a symbol
+        if gene.id and gene.symbol in unnamed:
             gene = gene._replace(symbol="")
         if not gene.id and not gene.symbol:
             continue
@@ -129,11 +135,10 @@ def _gene_columns(
 ) -> list[int | None]:
     """Where the gene's ID, symbol, biotype and contig are."""
     titled = max((_titled_columns(row, listing) for row in rows[:20]), key=len)
-    if "id" in titled or "symbol" in titled:
-        if "id" in titled and "symbol" not in titled and len(titled) < 3:
-            titled["symbol"] = titled.pop("id")  # GENEID often holds symbols
+    if names := [titled[role] for role in ("id", "gene", "symbol") if role in titled]:
         biotype = titled.get("biotype", titled.get("transcript biotype"))
-        return [titled.get("id"), titled.get("symbol"), biotype, titled.get("contig")]
+        # By itself, a column called GENEID or gene can hold either IDs or symbols.
+        return [names[0] if names[1:] else None, names[-1], biotype, titled.get("contig")]
     listed = [row for row in rows if any(matcher.find(n)[0] for n in _split(row.cell(listing[0])))]
     sample = listed[:: len(listed) // _SAMPLE_ROWS + 1]
     values = {
@@ -159,20 +164,31 @@ def _gene_columns(
     names = [at for at in names if not is_count(at) and not mostly(at, _LOCATION)] or names
     if not names:
         raise table.error("has transcripts but no column of genes", sample[0])
-    key = next((at for at in names if mostly(at, _GENE_ID)), names[0])
+    ids = [at for at in names if mostly(at, _GENE_ID)]
+    ids += [at for at in names if _are_serials(values[at]) and follows(at, names[0])]
+    key = next(iter(ids), names[0])
     # Symbols stand beside a column of IDs, or third as kb writes them; remarks are not symbols.
-    has_ids = mostly(key, _GENE_ID) or (listing, key) == ([0], 1)
+    has_ids = bool(ids) or (listing, key) == ([0], 1)
     others = [at for at in names if at != key and 3 * len(values[at]) > len(sample)]
     symbols = (at for at in others if follows(at, key) and not _is_prose(values[at]))
     symbol = next(symbols, None) if has_ids else None
     if symbol is None:
         numbers = (at for at in values if at != key and is_count(at) and follows(key, at))
         entrez = next((at for at in numbers if follows(at, key) and len(values) == 2), None)
+        if names[1:]:
+            log.info(
+                "%s: took genes from column %d; a header can choose another", table.path, key + 1
+            )
         return [entrez, key, biotype, None]
     log.info(
         "%s: took gene IDs from column %d, symbols from column %d", table.path, key + 1, symbol + 1
     )
     return [key, symbol, biotype, None]
+
+
+def _are_serials(cells: list[str]) -> bool:
+    """Names that differ only in their numbers, as G001 and G002 do."""
+    return len(set(cells)) > 1 and len({re.sub(r"\d+", "0", cell) for cell in cells}) == 1
 
 
 def _is_prose(cells: list[str]) -> bool:

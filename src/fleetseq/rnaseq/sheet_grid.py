@@ -166,7 +166,7 @@ def _unnumbered_grid(
 
 
 def _check_height(table: Table, body: list[Row], height: int, width: int) -> None:
-    usual = next(rows for rows, columns in SHAPES[-3:] if width <= columns)
+    usual = next(rows for rows, columns in SHAPES if width <= columns)
     if height > len(ROWS) or (height > usual and height > len(body)):
         problem = f"the grid's empty rows could be empty wells or only spacing; {_ADVICE}"
         raise table.error(problem, body[0])

@@ -18,6 +18,7 @@ _NAME = re.compile(
     r"(well|sample|barcode|bc|cell)?(name|label|id|number|no)|samples?|(plate)?wells?|bc|barcode"
 )
 _PLATE = re.compile(r"plates?(id|name|no|nr|number|barcode)?")
+_SET = re.compile(r"(barcode)?(set|batch|pool|library|run)(id|name|no|number)?")  # perhaps plates
 _ROW = re.compile(r"(well|plate)?row")
 _COLUMN = re.compile(r"(well|plate)?col(umn)?")
 _KNOWN = (_BARCODE, _POSITION, _NAME, _PLATE, _ROW, _COLUMN)
@@ -41,7 +42,7 @@ def read_list(
     table: Table, barcode_column: str | None, well_column: str | None, length: int | None
 ) -> list[Entry]:
     """The table's wells; none if it has no column of barcodes."""
-    rows = _without_disabled(table)
+    rows = _without_preamble(_without_disabled(table))
     at = _barcode_column(table, rows, barcode_column, length)
     if at is None:
         return []
@@ -58,12 +59,14 @@ def read_list(
     place_column, positions = _positions(others, titled)
     plates = next((column for column in others if column.is_called(_PLATE)), None)
     names = chosen or _name_column(others, place_column, plates, titled)
+    if plates and not names and not positions and not _repeats(plates.values):
+        names, plates = plates, None  # a title such as "Plate layout" has passed for the header
     if not titled:
         plates = _unnamed_plate_column([c for c in others if c is not names], names)
     labels = names.values if names else positions or [""] * len(body)
     named_by_plate = True
-    if not plates and _repeats(positions):  # several plates, under a title such as "Set"
-        plates = _separating([c for c in others if c not in (names, place_column)], positions)
+    if not plates and _repeats(positions):
+        plates = _separating([column for column in others if column.is_called(_SET)], positions)
         named_by_plate = _repeats(labels)
     positions = positions or _positions_within(labels, plates)
 
@@ -93,10 +96,20 @@ def _without_disabled(table: Table) -> list[Row]:
     """Drop the wells that were commented out, unless # is just how this sheet's names start."""
     wells = [row for row in table.rows if any(is_dna(cell.lstrip("# ")) for cell in row.cells)]
     disabled = {row.line: row for row in wells if row.cells[0].startswith("#")}
-    if not disabled or len(disabled) == len(wells):
+    if not disabled or 2 * len(disabled) > len(wells):
         return table.rows
     _warn_left_out(table, list(disabled.values()), "starting with #")
     return [row for row in table.rows if row.line not in disabled]
+
+
+def _without_preamble(rows: list[Row]) -> list[Row]:
+    """Drop lines such as "i7 index:, ACGTACGT" above the header, which would pass for wells."""
+    for number, row in enumerate(rows):
+        if not row.cells[0].endswith(":") and any(map(is_dna, row.cells)):
+            break
+        if not row.cells[0].endswith(":") and any(map(_is_barcode_title, row.cells)):
+            return [above for above in rows[:number] if above.cells[0][-1] != ":"] + rows[number:]
+    return rows
 
 
 def _warn_left_out(table: Table, rows: list[Row], why: str) -> None:
@@ -187,7 +200,11 @@ def _header(table: Table, rows: list[Row], at: int) -> tuple[Row, int]:
         row = Row(line, cells)
         wide_enough = sum(map(bool, cells)) >= min(2, sum(map(bool, first.cells)))
         if table.separator == " " and len(cells) != width:
-            if _known_titles(row) > 1 and row.line == rows[start - 1].line:
+            if (
+                width > 2
+                and 2 * _known_titles(row) > len(cells)
+                and row.line == rows[start - 1].line
+            ):
                 problem = "blanks divide the header and the rows differently; use tabs or commas"
                 raise table.error(problem, row)
         elif row.cell(at) and (wide_enough or (at and _is_barcode_title(row.cell(at)))):
