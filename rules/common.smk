@@ -50,9 +50,9 @@ def plain_errors():
 
 def location(path):
     """Where a workflow path really is: a folder on disk, or an address in storage."""
-    moved = workflow.modifier.path_modifier.modify(path)
+    moved = OUR_PATHS.path_modifier.modify(path)
     stored = get_flag_value(moved, "storage_object")
-    return stored.query if stored else workflow.pathvars.apply(str(moved))
+    return stored.query if stored else OUR_PATHS.pathvars.apply(str(moved))
 
 
 def here(path):
@@ -130,7 +130,8 @@ def final_targets(wildcards):
     if workflow.is_main_process:
         check_project()
     targets = [*plate_targets(), *dna_targets(), *report_targets()]
-    return [here(path) for path in targets]
+    # Spelled out, since the rule of a workflow that uses ours has other pathvars and no prefix.
+    return [local(location(here(path))) for path in dict.fromkeys(targets)]
 
 
 # Jobs must find the command without an active environment, and after conda has swapped one.
@@ -140,6 +141,7 @@ os.environ.update(
 
 BASE_ENV = "../envs/base.yaml"
 BWA_ENV = "../envs/bwa.yaml"
+OUR_PATHS = workflow.modifier
 IN_STORAGE = workflow.storage_settings.default_storage_provider is not None
 TEMP = location("<temp>")
 RESULTS = location(here("<results>"))

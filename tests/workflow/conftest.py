@@ -108,6 +108,6 @@ def at():
 def bare_path(tmp_path_factory):
     """A PATH with this environment and a shell, but no conda, bwa or samtools."""
     folder = tmp_path_factory.mktemp("bin")
-    for name in ("bash", "sh"):
+    for name in ("bash", "sh", "which"):
         (folder / name).symlink_to(shutil.which(name))
     return os.pathsep.join([str(Path(sys.executable).parent), str(folder)])

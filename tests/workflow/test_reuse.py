@@ -22,6 +22,7 @@ configfile: "config/config.yaml"
 module fleetseq:
     snakefile: {snakefile!r}
     config: config["plates"]
+    prefix: "part"
     pathvars:
         results="screen",
 
@@ -35,7 +36,7 @@ rule all:
     default_target: True
 
 rule wells:
-    input: "screen/counts/two/wells.tsv"
+    input: "part/screen/counts/two/wells.tsv"
     output: "wells.txt"
     shell: "wc -l < {{input}} > {{output}}"
 """
@@ -71,7 +72,7 @@ def test_as_a_module_through_the_shim(plates, tmp_path, at, fused):
     (project / "config/config.yaml").write_text(yaml.safe_dump(theirs))
     (project / "Snakefile").write_text(MODULE.format(snakefile=str(ROOT / "workflow/Snakefile")))
     project.call("snakemake", "--cores", "2")
-    assert project.counts("one", under="screen/counts") == fused.counts("one")
+    assert project.counts("one", under="part/screen/counts") == fused.counts("one")
     assert (project / "wells.txt").read_text().strip() == "97"
 
 

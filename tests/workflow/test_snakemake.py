@@ -211,7 +211,7 @@ def test_reads_and_scratch_in_s3_with_results_at_home(project, fused, bucket):
 
 def test_a_failed_jobs_message_comes_last(project):
     project.list_lanes([["two", *(f"reads/two_L001_R{mate}.fastq.gz" for mate in "21")]])
-    assert "mates look swapped" in project.run(fails=True).splitlines()[-2]
+    assert "mates look swapped" in project.run(fails=True).partition("\nERROR: ")[2]
     assert not list(project.folder.glob("results/**/*.*"))
 
 
