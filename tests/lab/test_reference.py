@@ -1,5 +1,6 @@
 import gzip
 import logging
+import os
 import random
 import re
 
@@ -236,6 +237,7 @@ EXON = '{}\t.\texon\t1\t{}\t.\t+\t.\tgene_id "g"; transcript_id "t";\n'
         ({"transcripts": FASTA, "genes": "NM_1\nNM_2\n"}, "two columns or more"),
         ({"transcripts": FASTA, "spikes": ">NM_1.2\nTTTT\n"}, "with another sequence"),
         ({"transcripts": ">1\n" + "A" * 5_000_001}, "use --genome"),
+        ({"transcripts": ">MT\nACGT\n", "genes": EXON.format("MT", 4)}, "give it as --genome"),
         ({"genome": ">1\nACGT\n"}, "needs --genes"),
         ({"genome": ">1\nACGT\n", "genes": "t\tg\n"}, "is not GTF or GFF3"),
         ({"genome": ">NC_1\nACGT\n", "genes": EXON.format(1, 4)}, "names 1, .* has NC_1"),
@@ -246,6 +248,13 @@ EXON = '{}\t.\texon\t1\t{}\t.\t+\t.\tgene_id "g"; transcript_id "t";\n'
 def test_refusals_name_the_cause(load, contents, message):
     with pytest.raises(FleetseqError, match=message):
         load(**contents)
+
+
+def test_a_piped_map_is_refused_before_any_of_it_is_lost(tmp_path):
+    (tmp_path / "t.fa").write_text(FASTA)
+    os.mkfifo(tmp_path / "map")
+    with pytest.raises(InputError, match="is a pipe"):
+        load_reference(transcripts=tmp_path / "t.fa", genes=tmp_path / "map")
 
 
 def test_dates_from_a_spreadsheet_are_pointed_out(load, caplog):

@@ -150,6 +150,9 @@ def _apply_map(path: Path, entries: list[_Entry], own: list[_Entry]) -> None:
         matches.sort(key=lambda match: match[1])  # an exact match has the last word
         genes = {number: gene for numbers, _, gene in matches for number in numbers}
         example = [models[0].name]
+        if not genes and {model.gene.contig for model in models} & {e.name for e in entries}:
+            problem = f"holds the sequences that {path} annotates; give it as --genome"
+            raise InputError(entries[0].source, problem)
     else:
         genes, example = read_map(path, matcher)
     fitted = sum(entries[number].kind == "gene" for number in genes)

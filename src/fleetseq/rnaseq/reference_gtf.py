@@ -45,6 +45,8 @@ class Model:
 
 def is_annotation(path: Path) -> bool:
     """Whether a file is GTF or GFF3, as against a gene map."""
+    if path.is_fifo():  # what is read here could not be read again
+        raise InputError(path, "is a pipe; save the genes as a file, which may be compressed")
     with closing(read_blocks(path)) as blocks:
         start = next(blocks, b"")
     return bool(_RECORD.search(start[: 1 << 20].replace(b"\0", b"").decode(errors="replace")))

@@ -9,7 +9,7 @@ from fleetseq.errors import InputError
 from fleetseq.io.tables import Table, read_tables
 from fleetseq.rnaseq.plate import MAX_WELLS, Well
 from fleetseq.rnaseq.positions import parse_position, position_name
-from fleetseq.rnaseq.protocols import MAX_BARCODE
+from fleetseq.rnaseq.protocols import MAX_BARCODE, PROTOCOLS
 from fleetseq.rnaseq.sheet_entry import Entry, is_dna
 from fleetseq.rnaseq.sheet_grid import read_grid
 from fleetseq.rnaseq.sheet_list import read_list
@@ -59,6 +59,8 @@ def _entries(
         tables = [t for t in tables if any(is_dna(c) for row in t.rows for c in row.cells)]
     entries = []
     for table in tables:
+        if [row.cells[0][:1] for row in table.rows[:4:2]] == ["@", "+"]:
+            raise table.error("is a FASTQ file, not a barcode sheet")
         found = _read_fasta(table)
         if found is None and not barcode_column:
             found = read_grid(table)
@@ -131,10 +133,12 @@ def _check_barcodes(path: Path, entries: list[Entry], length: int | None) -> Non
         problem = f"its sequences have {usual} bases, and a barcode at most {MAX_BARCODE}"
         raise InputError(path, f"{problem}; list the barcodes without the rest of the primer")
     if length not in (None, usual):
+        fitting = [name for name, layout in PROTOCOLS.items() if len(layout.barcode) == usual]
         raise InputError(
             path,
             f"its barcodes have {usual} bases, but the protocol reads {length}; check that this is "
-            "the right sheet, and the right --protocol or --read-structure",
+            "the right sheet, and the right --protocol or --read-structure"
+            + (f" ({usual} bases fit {', '.join(fitting)})" if fitting else ""),
         )
 
 
