@@ -39,6 +39,7 @@ def kernels() -> list[Extension]:
     flags = ["-O3", "-g0", "-ffp-contract=off"]  # fused multiply-add would vary results by machine
     if platform.machine() == "x86_64" and platform.system() == "Linux":
         flags.append("-mpopcnt")  # NumPy needs it too; vector instructions are chosen at run time
+    flags += os.environ.get("FLEETSEQ_CFLAGS", "").split()  # last, so that they win
     return [
         Extension(
             ".".join(source.relative_to("src").with_suffix("").parts),
@@ -52,10 +53,15 @@ def kernels() -> list[Extension]:
     ]
 
 
-setup(
-    ext_modules=cythonize(
-        kernels(), build_dir="build/cython", include_path=["src"], compiler_directives=DIRECTIVES
-    ),
-    cmdclass={"build_py": BuildWithWorkflow},
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        ext_modules=cythonize(
+            kernels(),
+            build_dir="build/cython",
+            include_path=["src"],
+            compiler_directives=DIRECTIVES,
+            nthreads=os.cpu_count() if platform.system() == "Linux" else 0,
+        ),
+        cmdclass={"build_py": BuildWithWorkflow},
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

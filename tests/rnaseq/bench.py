@@ -96,11 +96,11 @@ class Bench:
         return (fate, *(gene for gene, _ in cells(self.out / "umis.tsv.gz")))
 
 
-def busy_plate(folder, reads=3000, aligner="builtin"):
+def busy_plate(folder, reads=3000, genes=30, aligner="builtin"):
     """A bench with isoforms and paralogs, and two lanes with reads of every kind."""
     rng = random.Random(5)
-    genes = {}
-    for number in range(30):
+    count, genes = genes, {}
+    for number in range(count):
         body = bases(rng, 400)
         genes[f"G{number}"] = [body, bases(rng, 80) + body[200:]]
         if number % 5 == 0:

@@ -49,7 +49,7 @@ def test_the_original_rules_give_the_expected_counts(
     expected = matrix(data / "rnaseq" / name / "expected_dge.tsv").set_index("well", append=True)
     for unit in ("reads", "umis"):
         found = matrix(tmp_path / f"{unit}.tsv.gz").stack().rename_axis(expected.index.names)
-        difference = found.sub(expected[unit], fill_value=0).abs().sum()
+        difference = found[found > 0].sub(expected[unit], fill_value=0).abs().sum()
         assert difference <= tolerance * expected[unit].sum()
 
 

@@ -44,7 +44,7 @@ def _dense(columns: Sequence[Column], rows: NDArray[np.int64]) -> Dense:
     for values, column in zip(block, columns, strict=True):
         part = slice(column.rows.searchsorted(first), column.rows.searchsorted(end))
         values[column.rows[part] - first] = column.values[part]
-    return block.T[rows - first]
+    return np.take(block.T, rows - first, axis=0)
 
 
 def table(

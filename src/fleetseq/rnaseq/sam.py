@@ -75,14 +75,14 @@ def hash_alignments(
     # A genome shares chrM and the spike-ins with the index, but those are few of its bases.
     by_gene = 2 * sum(np.array(header.lengths)[places[:, 0] >= 0]) < sum(header.lengths)
     genes = _gene_names(catalog) if by_gene else {}
-    tables = (Names([name.encode() for name in genes]), np.array(list(genes.values()), np.int64))
+    gene_names = Names([name.encode() for name in genes])
+    tables = (header.contig_table, places, gene_names, np.array(list(genes.values()), np.int64))
     digest = hashlib.sha256(Path(alignments.name).name.encode(errors="replace"))
     reads = with_gene = 0
 
     def work(batch: Batch) -> tuple[Hasher, bytes]:
         recorder = store.recorder(catalog.traits)
-        options = (library.tag_mate, bool(by_gene), not grouped)
-        hasher = Hasher(reader, recorder, header.contig_table, places, *tables, *options)
+        hasher = Hasher(reader, recorder, *tables, library.tag_mate, bool(by_gene), not grouped)
         hasher.hash(batch)
         if hasher.fault:
             name = batch.record(hasher.faulty)[_NAME_AT:].partition(b"\0")[0]

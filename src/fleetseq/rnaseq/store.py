@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fleetseq.errors import InputError
 from fleetseq.rnaseq._recorder import Recorder
 from fleetseq.rnaseq.fates import FATES
+from fleetseq.rnaseq.features import MAX_FEATURES
 from fleetseq.rnaseq.genesets import Interner, renumbered
 from fleetseq.rnaseq.lanes import Span
 from fleetseq.rnaseq.library import Library
@@ -43,7 +44,11 @@ class Setup:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Setup":
-        return cls(**stored | {"library": Library.from_json(stored["library"])})
+        library = Library.from_json(stored["library"])
+        features, per_position = int(stored["features"]), bool(stored["per_position"])
+        if not 0 < features <= MAX_FEATURES:
+            raise ValueError("its number of features is out of range")
+        return cls(library, stored["reference"], features, stored["aligner"], per_position)
 
 
 class Run(Protocol):

@@ -1,0 +1,14 @@
+"""Chunks of packed reads, through the mapper."""
+
+from harness import fuzz
+from stored import CHUNK, align_chunk, opened, seal
+
+from fleetseq.rnaseq.chunks import FORMAT
+
+
+def parse(data: bytes) -> None:
+    seal(data, CHUNK, FORMAT)
+    align_chunk()
+
+
+fuzz(parse, [opened(CHUNK, FORMAT)])

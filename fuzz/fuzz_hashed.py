@@ -1,0 +1,18 @@
+"""Hashed records, through the merge to the results."""
+
+from harness import FOLDER, fuzz
+from stored import BUDGET, HASHED, PLATE, align_chunk, opened, seal
+
+from fleetseq.rnaseq.hashed import FORMAT
+from fleetseq.rnaseq.merge import merge
+from fleetseq.rnaseq.rules import Reduction
+
+
+def parse(data: bytes) -> None:
+    seal(data, HASHED, FORMAT)
+    reduction = Reduction("directional", share_ambiguous=True)
+    merge([HASHED], FOLDER / "out", index=PLATE.index, reduction=reduction, budget=BUDGET)
+
+
+align_chunk()
+fuzz(parse, [opened(HASHED, FORMAT)])

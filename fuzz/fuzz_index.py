@@ -1,0 +1,14 @@
+"""The mapper's index, with a sound chunk mapped against it."""
+
+from harness import fuzz
+from stored import PLATE, align_chunk, opened, seal
+
+from fleetseq.rnaseq.index import FORMAT, NAME
+
+
+def parse(data: bytes) -> None:
+    seal(data, PLATE.index / NAME, FORMAT)
+    align_chunk()
+
+
+fuzz(parse, [opened(PLATE.index / NAME, FORMAT)])
