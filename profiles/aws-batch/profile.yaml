@@ -33,9 +33,19 @@ show-failed-logs: true
 #   4        8192 to 30720, in steps of 1024
 #   8        16384 to 61440, in steps of 4096
 #   16       32768 to 122880, in steps of 8192
-set-threads:
-  align: 2
-  merge_shard: 2
 set-resources:
-  align: {mem_mb: 4096}
-  merge_shard: {mem_mb: 8192}
+  align: {mem_mb: 4096} # 2 threads
+  merge_shard: {mem_mb: 8192} # 2 threads
+  prep: {mem_mb: 16384} # 8 threads
+  prep_bwa_index: {mem_mb: 8192} # 1 thread
+  prep_align: {mem_mb: 16384} # 8 threads
+  prep_split: {mem_mb: 8192} # 4 threads
+  prep_sort: {mem_mb: 8192} # 4 threads
+  prep_markdup: {mem_mb: 8192} # 4 threads
+  prep_gather_metrics: {mem_mb: 2048} # 1 thread
+  prep_pack_reference: {mem_mb: 2048} # 1 thread
+  prep_pack_sites: {mem_mb: 2048} # 1 thread
+  prep_bqsr: {mem_mb: 8192} # 4 threads
+  prep_gather_recal: {mem_mb: 2048} # 1 thread
+  prep_apply: {mem_mb: 8192} # 4 threads
+  prep_merge: {mem_mb: 8192} # 4 threads

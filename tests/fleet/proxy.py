@@ -15,7 +15,7 @@ CUT = "cut"
 @dataclass
 class Fault:
     pattern: str  # searched for in "METHOD /path"
-    answer: object
+    answer: object  # a response, CUT, None to pass it on, or a function that gives one of them
     times: int
     hits: int = 0
 
@@ -53,7 +53,7 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), Relay)
-        self.upstream, self.faults, self.seen, self.lock = upstream, [], [], threading.Lock()
+        self.upstream, self.faults, self.lock = upstream, [], threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def spoil(self, pattern, answer, times):
@@ -62,12 +62,13 @@ class Proxy(ThreadingHTTPServer):
 
     def take_fault(self, request):
         with self.lock:
-            self.seen.append(request)
             for fault in self.faults:
                 if fault.hits < fault.times and re.search(fault.pattern, request):
                     fault.hits += 1
-                    return fault.answer
-        return None
+                    break
+            else:
+                return None
+        return fault.answer(request) if callable(fault.answer) else fault.answer
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def test_files_of_every_kind_and_name_travel_both_ways(toy, stack):
             benchmark: "time.tsv"
             params: folder=FAR, padding="x" * {LONGEST_MESSAGE}
             shell:
-                ": {{params.padding}}; cp -r tree {{output.tree}}; "
+                ": {{params.padding}} > {{resources.tmpdir}}/x; cp -r tree {{output.tree}}; "
                 "cat {{params.folder:q}}/a* {{input.up}} tree/*/* {{input.s3:q}} >{{output.all:q}};"
                 "exec > {{output.far:q}}; echo $GREETING; pwd; "
                 "python -c 'import fleetseq; print(fleetseq.__file__)'"
@@ -148,6 +148,7 @@ def test_a_killed_command_and_a_killed_function_are_noticed_and_retried(toy):
         (_, command), (_, other) = toy.starts()
         function = int(toy.cloud.run("ps", "-o", "ppid=", "-p", other))
         os.kill(command, signal.SIGKILL)  # as the kernel does when memory runs out
+        toy.await_starts(3)
         os.kill(function, signal.SIGKILL)
         toy.await_starts(4)
         wait_until(lambda: not alive(other))
@@ -161,7 +162,7 @@ def test_a_killed_command_and_a_killed_function_are_noticed_and_retried(toy):
 def test_a_job_that_outlasts_the_function_times_out_with_its_log(toy, stack):
     toy.scatter(1, "echo under way >&2; sleep 600")
     function = {"FunctionName": stack.outputs["Function"]}
-    client("lambda").update_function_configuration(Timeout=10, **function)
+    client("lambda").update_function_configuration(Timeout=14, **function)
     try:
         said = toy.run("aws-lambda", "--retries", "0", status=1)
     finally:
@@ -185,16 +186,18 @@ def test_ctrl_c_cancels_the_running_jobs_and_sends_no_more(toy):
 
 
 def test_a_killed_submitter_takes_its_jobs_over_when_started_again(toy):
+    def count(message):
+        return len(run_events(toy.folder, message))
+
     toy.scatter(6, f"if ((n % 2)); then {toy.wait_at_gate}; fi")
     with toy.start("aws-lambda") as run:
         held = {1, 3, 5}
         wait_until(lambda: held <= set(toy.started_parts()))
-        journal = toy.folder / ".snakemake/fleetseq/journal.jsonl"
-        wait_until(lambda: journal.read_text().count('"address"') == len(toy.starts()))
+        wait_until(lambda: count("job sent") - count("throttled") >= len(toy.starts()))
         run.kill()
     toy.run("aws-lambda", "--unlock")
     with toy.start("aws-lambda") as run:
-        wait_until(lambda: len(run_events(toy.folder, "job taken over")) >= 3)
+        wait_until(lambda: count("job taken over") >= 3)
         toy.open_gate()
         assert run.wait(300) == 0, toy.log.read_text()
     toy.check_total()

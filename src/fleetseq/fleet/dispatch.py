@@ -35,7 +35,9 @@ from fleetseq.io import aws, s3
 
 THREADS = 16
 SHORTEST_POLL, LONGEST_POLL = 0.1, 1.0
+BACKLOG_POLL = 0.02  # while jobs wait for a slot, a late look leaves the slot idle
 LONGEST_BACKOFF = 30
+WIDENING_SECONDS = 2  # after throttling, the number of jobs in flight doubles this often
 LONGEST_OUTAGE = 600  # seconds without reaching S3 before the run gives up
 
 
@@ -73,7 +75,7 @@ class Dispatcher:
         self._flying: dict[Address, Ticket] = {}
         self._runs = {self.run}  # with the earlier runs whose jobs were taken over
         self._sent = self._throttles = 0
-        self._paused_until = 0.0
+        self._paused_until = self._widened = 0.0
         self._started = self._last_activity = time.monotonic()
         self._closed = threading.Event()
         # Apart, so that a long upload delays neither sending nor collecting.
@@ -127,6 +129,8 @@ class Dispatcher:
     def _launch(self) -> None:
         with self._lock:
             now = time.monotonic()
+            if now > max(self._paused_until, self._widened) + WIDENING_SECONDS:
+                self._window, self._widened = min(self._capacity, 2 * self._window), now
             while self._ready and len(self._flying) < self._window and now >= self._paused_until:
                 ticket = self._ready.popleft()
                 self._sent += 1
@@ -175,7 +179,8 @@ class Dispatcher:
     def _poll_delay(self) -> float:
         """Brief jobs are noticed soon, and long ones cost a listing a second."""
         quiet = time.monotonic() - self._last_activity
-        return min(LONGEST_POLL, max(SHORTEST_POLL, quiet / 4)) if self._flying else SHORTEST_POLL
+        shortest = BACKLOG_POLL if self._ready else SHORTEST_POLL
+        return min(LONGEST_POLL, max(shortest, quiet / 4)) if self._flying else SHORTEST_POLL
 
     def _look_for_results(self) -> None:
         with self._lock:
@@ -209,7 +214,8 @@ class Dispatcher:
     def _collect(self, ticket: Ticket, state: str) -> None:
         result = read_result(ticket.address, state)
         if result.throttled:
-            s3.delete([ticket.address.marker(state)])
+            self._journal.collected(ticket.digest)
+            s3.delete([ticket.address.marker(state)])  # it is no failure, so status must not see it
             self._back_off(ticket)
             return
         with self._lock:

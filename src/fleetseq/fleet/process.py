@@ -13,7 +13,7 @@ from pathlib import Path
 
 # The pipe on standard input closes when this process dies, however it dies. A sentinel, detached
 # so that the script's own `wait` ignores it, then kills the script's process group.
-WRAPPER = 'exec 3<&0 </dev/null; ( (read -r _ <&3; kill -KILL 0) & ); exec bash "$0" 3<&-'
+WRAPPER = 'exec 3<&0 </dev/null; ( (read -r _ <&3; kill -KILL 0) & ); exec 3<&-; . "$0"'
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 

@@ -9,6 +9,7 @@ from fleetseq.fleet.job import Address, Job
 from fleetseq.fleet.staging import Request
 
 OUTSIDE = "_root"  # holds, on the worker, the files that have absolute paths here
+TEMPORARY = "_tmp"
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -38,6 +39,10 @@ def translate(job: Any, environment: dict[str, str]) -> Request:
     outputs, logs = list(job.output), list(job.log)
     touched = [file for file in outputs if "touch" in file.flags]
     command = f"{shell._get_process_prefix('bash')} {job.shellcmd or ':'}".strip()
+    folders = [_on_worker(file) for file in touched if file.is_directory]
+    if "resources.tmpdir" in (job.rule.shellcmd or ""):  # Snakemake leaves this to the remote side
+        command = command.replace("<TBD>", TEMPORARY)
+        folders.append(TEMPORARY)
     if touched:
         # `set -e` has no effect to the left of &&, so the status is tested apart.
         command = f"({command}\n)\nstatus=$?; ((status)) && exit $status\n"
@@ -49,7 +54,7 @@ def translate(job: Any, environment: dict[str, str]) -> Request:
             Address("", 0, job.name),
             relocate(command, [str(file) for file in (*inputs, *outputs, *logs)]),
             label=f"{job.name} ({wildcards})" if wildcards else job.name,
-            folders=[_on_worker(file) for file in touched if file.is_directory],
+            folders=folders,
             outputs=[_on_worker(file) for file in outputs],
             logs=[_on_worker(file) for file in logs],
             environment=dict.fromkeys(THREAD_VARIABLES, str(job.threads)) | environment,

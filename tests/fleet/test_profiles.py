@@ -1,0 +1,203 @@
+"""The real workflow gives the local run's files under each remote profile."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pysam
+import pytest
+import yaml
+from fleet.emulator import ROOT, background, free_port, listening, run_events, wait_until
+from snakemake_executor_plugin_aws_batch.constant import VALID_RESOURCES_MAPPING
+
+from fleetseq.io import s3
+from fleetseq.io.aws import client
+from fleetseq.project.demo import write_demo
+
+pytestmark = pytest.mark.slow
+
+QUICK = ["--config", "reports=false", "shards=2", "chunk_reads=40000"]
+ONE_CHUNK = QUICK[:-1]
+
+
+@pytest.fixture(scope="module")
+def expected(emulator, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local") / "demo"
+    emulator.run("fleetseq", "demo", folder, "--config", "reports=false")
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    write_demo(folder := tmp_path / "the lab's demo")
+    return folder
+
+
+def matrices(project):
+    counts = project / "results/counts"
+    files = [*counts.glob("*/*.tsv.gz"), *counts.glob("*/mtx/*"), *counts.glob("*/wells.tsv")]
+    assert len(files) >= 12
+    return {path.relative_to(counts): path.read_bytes() for path in files}
+
+
+def records(project):
+    with pysam.AlignmentFile(project / "results/prep/sample1.bam") as alignments:
+        found = [read.to_string() for read in alignments]
+    assert found
+    return found
+
+
+def stages_sent(project):
+    return {event["stage"] for event in run_events(project, "job sent")}
+
+
+def without_prep(project):
+    config = project / "config/config.yaml"
+    config.write_text(config.read_text().partition("\nprep:")[0])
+
+
+def test_the_demo_runs_on_lambda_with_no_file_edited(cloud, stack, expected, tmp_path):
+    said = cloud.run("fleetseq", "demo", project := tmp_path / "demo", "--profile", "aws-lambda")
+    assert matrices(project) == matrices(expected)
+    assert records(project) == records(expected)
+    assert stages_sent(project) == {"align", "merge_shard"}
+    assert "function GB-seconds" in said
+    assert re.search(r"cost a well +\$\S+ +\$", said)
+    left = [url for url, _ in s3.list_objects(f"{stack.work}/")]
+    assert not [url for url in left if url.endswith((".fsc", ".fsh")) and "/storage/" not in url]
+    again = cloud.run("fleetseq", "run", "--profile", "aws-lambda", cwd=project)
+    assert "Nothing to be done" in again
+
+
+def test_bwa_aligns_a_lane_from_s3_on_lambda_while_the_next_splits(
+    cloud, stack, project, program, proxy, tmp_path
+):
+    program("bwa")
+    without_prep(project)
+    local = shutil.copytree(project, tmp_path / "local")
+    cloud.run("fleetseq", "run", *ONE_CHUNK, "aligner=bwa", "form=scattered", cwd=local)
+
+    for reads in (project / "reads").iterdir():
+        s3.upload(reads, f"{stack.bucket}/our reads/{reads.name}")
+        reads.unlink()
+    sheet = project / "config/samples.tsv"
+    sheet.write_text(sheet.read_text().replace("reads/", f"{stack.bucket}/our reads/"))
+    lanes, overlapped = [], []
+
+    def hold_later_lanes(request):
+        lanes.append(lane := request.partition("_R")[0])
+        if lane != lanes[0]:
+            overlapped.append(wait_until(lambda: run_events(project, "job collected"), 300))
+
+    proxy.spoil("GET .*fastq", hold_later_lanes, times=100)
+    command = [
+        "fleetseq",
+        "run",
+        "--profile",
+        "aws-lambda",
+        "--local-cores",
+        "4",
+        *ONE_CHUNK,
+        "aligner=bwa",
+    ]
+    cloud.run(*command, cwd=project, AWS_ENDPOINT_URL_S3=proxy.url)
+    assert overlapped
+    assert matrices(project) == matrices(local)
+
+
+def test_sqs_gives_the_local_results_though_a_worker_and_the_submitter_are_killed(
+    cloud, expected, project, tmp_path
+):
+    command = ["fleetseq", "run", "--profile", "aws-sqs", *QUICK]
+    with cloud.start(*command, cwd=project, log=tmp_path / "log") as run:
+        with cloud.worker(tmp_path / "first", tasks={"align": 1}, visibility=5) as worker:
+            wait_until(lambda: run_events(project, "job collected") or run.poll() is not None, 300)
+            worker.kill()
+        assert run.poll() is None, (tmp_path / "log").read_text()
+    with cloud.worker(tmp_path / "second"):
+        cloud.run(*command, cwd=project)
+    assert matrices(project) == matrices(expected)
+    assert records(project) == records(expected)
+    assert stages_sent(project) == {"align", "merge_shard", "prep"}
+
+
+def test_slurm_gives_the_local_results(emulator, expected, project, program, tmp_path):
+    for name in ("slurmctld", "slurmd", "sbatch", "ip"):
+        program(name)
+    unshare = [program("unshare"), "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this user may not make namespaces")
+    node = [
+        *unshare,
+        "--kill-child",
+        "bash",
+        ROOT / "tests/fleet/slurm_node.sh",
+        tmp_path / "slurm",
+    ]
+    options = ["--slurm-status-command", "squeue", "--slurm-no-account"]
+    options += ["--slurm-init-seconds-before-status-checks", "1", "--retries", "0"]
+    emulator.run(*node, "fleetseq", "run", "--profile", "slurm", *options, *ONE_CHUNK, cwd=project)
+    assert matrices(project) == matrices(expected)
+    assert records(project) == records(expected)
+    jobs = (tmp_path / "slurm/jobs.txt").read_text().splitlines()
+    assert len(jobs) >= 4
+    assert all("JobState=COMPLETED" in job and "UNLIMITED" not in job for job in jobs)
+
+
+@pytest.fixture
+def batch(cloud, program, tmp_path, monkeypatch):
+    """The variables that lead to a Batch queue on moto. Its jobs reach ministack's S3."""
+    program("moto_server")
+    port = free_port()
+    command = [sys.executable, ROOT / "tests/fleet/batch_server.py", str(port), tmp_path / "jobs"]
+    with background(command, tmp_path / "moto.log", env=cloud.environment):
+        wait_until(lambda: listening(port))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url := f"http://127.0.0.1:{port}")
+        role = client("iam").create_role(RoleName="jobs", AssumeRolePolicyDocument="{}")["Role"]
+        servers = client("batch").create_compute_environment(
+            computeEnvironmentName="test", type="UNMANAGED", serviceRole=role["Arn"]
+        )
+        order = [{"order": 1, "computeEnvironment": servers["computeEnvironmentArn"]}]
+        queue = client("batch").create_job_queue(
+            jobQueueName="test", state="ENABLED", priority=1, computeEnvironmentOrder=order
+        )
+        yield {
+            "AWS_ENDPOINT_URL_BATCH": url,
+            "FLEETSEQ_BATCH_QUEUE": queue["jobQueueArn"],
+            "FLEETSEQ_BATCH_ROLE": role["Arn"],
+            "FLEETSEQ_IMAGE": "fleetseq:test",
+        }
+
+
+def test_batch_gives_the_local_results(cloud, batch, expected, project, tmp_path):
+    command = ["fleetseq", "run", "--profile", "aws-batch", "--retries", "0", *ONE_CHUNK]
+    said = cloud.run(*command, cwd=project, **batch)
+    assert matrices(project) == matrices(expected)
+    assert records(project) == records(expected)
+    assert "is invalid for vCPU" not in said
+    asked = {
+        path.parent.name.split("-")[1]: json.loads(path.read_text())
+        for path in tmp_path.glob("jobs/*/asked.json")
+    }
+    assert set(asked) == {"align", "merge_shard", "prep"}
+    assert [need["value"] for need in asked["merge_shard"]["resourceRequirements"]] == ["2", "8192"]
+    assert (asked["prep"]["image"], asked["prep"]["attemptDurationSeconds"]) == (
+        "fleetseq:test",
+        43200,
+    )
+
+
+def test_the_batch_profile_gives_every_remote_rule_a_size_that_the_plugin_keeps():
+    sizes = yaml.safe_load((ROOT / "profiles/aws-batch/profile.yaml").read_text())["set-resources"]
+    text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
+    parts = re.split(r"^ *(?:rule|checkpoint) (\w+):$", text, flags=re.MULTILINE)
+    bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
+    remote = {
+        name for name, body in bodies.items() if not re.search("localrule: (True|OFFSITE)", body)
+    }
+    assert set(sizes) == remote
+    for name in remote:
+        threads = re.search(r"threads: (\d+)", bodies[name])
+        assert int(threads[1] if threads else 1) in VALID_RESOURCES_MAPPING[sizes[name]["mem_mb"]]
