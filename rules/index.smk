@@ -8,6 +8,8 @@ rule index:
         here("<logs>/index.log"),
     benchmark:
         here("<benchmarks>/index.tsv")
+    # Every alignment waits for it, while a split holds up only its own lane.
+    priority: 1
     localrule: OFFSITE
     conda:
         ALIGNER_ENV

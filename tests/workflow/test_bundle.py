@@ -1,5 +1,6 @@
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,17 @@ def test_old_files_are_updated_and_edited_ones_kept(tmp_path, caplog):
     for name in ("rules/index.smk", "profiles/local/profile.yaml"):
         assert (tmp_path / name).read_text() == "mine"
     assert len(caplog.messages) == 1 and "index.smk was edited" in caplog.text
+
+
+def test_the_first_releases_record_is_still_read(tmp_path):
+    stored = Path(__file__).parents[1] / "stored/workflow-copy-1.json"
+    (tmp_path / RECORD).write_bytes(stored.read_bytes())
+    (tmp_path / "Snakefile").write_text("old release")
+    install_workflow(tmp_path)
+    assert (tmp_path / "Snakefile").read_bytes() == (workflow_root() / "Snakefile").read_bytes()
+    (tmp_path / RECORD).write_bytes(stored.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged"):
+        install_workflow(tmp_path)
 
 
 def test_a_workflow_of_the_users_own_is_left_alone(tmp_path):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from isal import igzip
+from xopen import xopen
 
 from fleetseq.plan.trial import READS, SimulatedPlate, write_dna_sample
 from fleetseq.plan.workload import Rates
@@ -112,7 +113,8 @@ def _run_stages(
         Path(name).write_bytes(content)
     threads = min(Budget.of().threads, MAX_THREADS)
     budget, watch, hashed = Budget.of(threads), Stopwatch(), folder / "reads.fsh"
-    with watch.timing("inflate"), igzip.open(lane[packed.index(max(packed, key=len))]) as stream:
+    longer = lane[packed.index(max(packed, key=len))]
+    with watch.timing("inflate"), xopen(longer, "rb", threads=0) as stream:
         while stream.read(1 << 20):
             pass
     with watch.timing("count"):

@@ -39,7 +39,7 @@ class Project:
         self._lane_reads = [
             read_head(self._path(lane.files[1]), SIZING_BYTES).file_reads for _, lane in self._lanes
         ]
-        self._index = folder / self._settings["reference"].get("index", "resources/index")
+        self._index: Path = folder / self._settings["reference"].get("index", "resources/index")
         self.workload = Workload(
             **self._counting(), **self._prep(), reports=self._settings["reports"]
         )

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 from xopen import xopen
 
 from fleetseq.errors import InputError
 from fleetseq.io import s3
+from fleetseq.io.text import UNPACKING_ERRORS
 from fleetseq.rnaseq.features import Feature, Reference, Transcript
 from fleetseq.rnaseq.library import Library
 from fleetseq.rnaseq.plate import Well
@@ -60,7 +60,7 @@ def _unpack(stored: bytes, name: str) -> bytes:
         with xopen(io.BytesIO(stored), "rb", threads=0) as stream, suppress(EOFError):
             while text.tell() < MAX_TEXT_BYTES and (block := stream.read(1 << 16)):
                 text.write(block)
-    except (OSError, isal_zlib.error) as error:
+    except UNPACKING_ERRORS as error:
         raise InputError(name, f"the file is corrupt ({error}); copy it again") from None
     return text.getvalue()
 

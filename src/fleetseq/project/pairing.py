@@ -57,7 +57,8 @@ def group_plates(files: Iterable[Path]) -> dict[str, list[Pair]]:
     spellings: dict[str, str] = {}
     for lane, name in _without_sample_numbers(names).items():
         plates[spellings.setdefault(name.casefold(), name)].append(pairs[lane])
-    if len(plates) > 1 and plates.pop("Undetermined", None):
+    if len(plates) > 1 and "Undetermined" in plates:
+        del plates["Undetermined"]
         log.info("Left out the Undetermined reads, which belong to no library.")
     for name, lanes in plates.items():
         if len(folders := dict.fromkeys(str(first.parent) for first, _ in lanes)) > 1:

@@ -64,7 +64,7 @@ def safe_name(text: str) -> str:
 
 def plate_name_problem(name: str) -> str | None:
     """Why a plate's results cannot go in a folder of this name, if they cannot."""
-    if mark := re.search(r"[/\\{}]|<[a-z]\w*>|^\.", name):
+    if mark := re.search(r"[/\\{}\x00-\x1f]|<[a-z]\w*>|^\.", name):
         return f"plate {name!r} names a folder, where {mark[0]!r} cannot stand; rename it"
     if len(name.encode()) > MAX_PLATE_NAME_BYTES:
         return f"the plate's name is longer than {MAX_PLATE_NAME_BYTES} bytes; shorten it"
