@@ -37,7 +37,8 @@ def sort_in_threads(batch: Batch, order: Order, workers: Workers) -> Batch:
             sorter.finish(start, stop)
             return []
         middle = sorter.split(start, stop)
-        return [(start, middle), (middle, stop)]
+        sorter.finish(middle, middle + 1)
+        return [(start, middle), (middle + 1, stop)]
 
     running = {workers.submit(advance, 0, len(batch))}
     while running:
