@@ -152,7 +152,7 @@ def test_gathering(case, data, tmp_path):
     folder, out = data / "prep" / "gather", tmp_path / "out.txt"
     run("gather-recal", *listed(folder, case["inputs"]), "-o", out)
     assert tables_of(out) == tables_of(folder / case["expected"])
-    if "compares the text" in case["note"]:
+    if "compares the text" in case["note"]:  # the expected file has lost its last, empty line
         assert out.read_text().rstrip("\n") == text_of(folder / case["expected"]).rstrip("\n")
 
 

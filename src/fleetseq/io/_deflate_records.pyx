@@ -1,8 +1,8 @@
 """A deflate encoder that knows the fields of a BAM record.
 
 Half of a BAM file is base qualities, in which a general encoder spends most of its time looking
-for repeats that do not pay. This one searches the other fields, and qualities only where they are
-binned. The output is ordinary deflate (RFC 1951), one dynamic block to each BGZF block.
+for repeats that do not pay. This one searches the other fields, and qualities only while that
+pays. The output is ordinary deflate (RFC 1951), one dynamic block to each BGZF block.
 """
 
 import numpy as np
@@ -99,33 +99,25 @@ def compress_records(Batch batch, const uint8_t[::1] head, const uint32_t[::1] c
 cdef void find_matches(Encoder* encoder, Record** records, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t index
     cdef Record* record
-    cdef int bases, qualities, tags, at = 0
+    cdef int qualities, tags, at = 0, credit = 400
     memset(encoder.seen, 0, sizeof(encoder.seen))
     encoder.count = encoder.done = 0
     for index in range(count):
         record = records[index]
         if <uint8_t*>record >= encoder.data + encoder.size:
             break
-        bases = within(encoder, bases_of(record))
         qualities = within(encoder, qualities_of(record))
         tags = within(encoder, tags_of(record))
-        search(encoder, at, bases, 4, 2)
-        search(encoder, bases, qualities, 5, 3)
-        if is_repetitive(encoder.data + qualities, tags - qualities):
-            search(encoder, qualities, tags, 8, 4)
+        search(encoder, at, qualities, 5)
+        credit += 6  # qualities are searched for as long as that pays, and then now and again
+        if credit > 0:
+            credit += 24 * search(encoder, qualities, tags - 7, 8) - (tags - qualities)
         at = tags
-    search(encoder, at, encoder.size, 4, 2)
+    search(encoder, at, encoder.size, 5)
 
 
 cdef inline int within(Encoder* encoder, const uint8_t* at) noexcept nogil:
     return max(0, min(at - encoder.data, encoder.size))
-
-
-cdef inline bint is_repetitive(const uint8_t* qualities, int count) noexcept nogil:
-    cdef int index, repeats = 0
-    for index in range(1, count):
-        repeats += qualities[index] == qualities[index - 1]
-    return 2 * repeats > count
 
 
 cdef inline uint64_t load64(const uint8_t* at) noexcept nogil:
@@ -138,13 +130,30 @@ cdef inline uint32_t slot_of(uint64_t word, int shortest) noexcept nogil:
     return (word << (64 - 8 * shortest)) * 0x9E3779B97F4A7C15ULL >> (64 - HASH_BITS)
 
 
-cdef inline void search(
-    Encoder* encoder, int at, int stop, int shortest, int stride
-) noexcept nogil:
-    """Take greedy matches of at least `shortest` bytes that start before `stop`."""
+cdef inline int common_length(const uint8_t* a, const uint8_t* b, int longest) noexcept nogil:
+    """May read, and count, up to eight bytes past `longest`."""
+    cdef uint64_t difference = load64(a) ^ load64(b)
+    cdef int length = 0
+    while not difference and length + 8 <= longest:
+        length += 8
+        difference = load64(a + length) ^ load64(b + length)
+    return min(length + (trailing_zeros(difference) >> 3 if difference else 8), LONGEST)
+
+
+cdef inline void note_four(uint16_t* seen, const uint8_t* data, int at, int shortest) noexcept nogil:
+    cdef uint64_t word = load64(data + at)
+    cdef int step
+    for step in range(4):
+        word = word >> 8 if step and shortest <= 5 else load64(data + at + step)
+        seen[slot_of(word, shortest)] = at + step
+
+
+cdef inline int search(Encoder* encoder, int at, int stop, int shortest) noexcept nogil:
+    """Take matches of `shortest` bytes or more that start before `stop`; return their total."""
     cdef const uint8_t* data = encoder.data
-    cdef int earlier, length, longest, inside, last = encoder.size - 8, done = encoder.done
-    cdef uint64_t word, difference
+    cdef int earlier, length, other, longer, inside, total = 0
+    cdef int last = encoder.size - 8, done = encoder.done
+    cdef uint64_t word
     cdef uint32_t slot
     cdef Match* match = encoder.matches + encoder.count
     stop = min(stop, last)
@@ -154,30 +163,33 @@ cdef inline void search(
         slot = slot_of(word, shortest)
         earlier = encoder.seen[slot]
         encoder.seen[slot] = at
-        difference = word ^ load64(data + earlier)
-        if (difference << (64 - 8 * shortest)) | (<uint32_t>(at - earlier - 1) >= WINDOW):
+        word ^= load64(data + earlier)
+        if (word << (64 - 8 * shortest)) | (<uint32_t>(at - earlier - 1) >= WINDOW):
             at += 1
             continue
-        length = 0
-        longest = min(LONGEST, last - at)
-        while not difference and length + 8 <= longest:
-            length += 8
-            difference = load64(data + at + length) ^ load64(data + earlier + length)
-        length = min(length + (trailing_zeros(difference) >> 3 if difference else 8), LONGEST)
-        inside = at + 1
+        length = common_length(data + at, data + earlier, min(LONGEST, last - at))
+        # A longer match must hold the bytes that end just past this one, so look those up too.
+        inside = min(at + length + 1 - shortest, last)
+        other = encoder.seen[slot_of(load64(data + inside), shortest)] - (inside - at)
+        other = other if other >= 0 and <uint32_t>(at - other - 1) < WINDOW else earlier
+        longer = common_length(data + at, data + other, min(LONGEST, last - at))
+        earlier = other if longer > length else earlier
+        length = max(length, longer)
+        if at + length <= last:
+            for inside in range(at + 1, at + length - 4, 4):
+                note_four(encoder.seen, data, inside, shortest)
+            note_four(encoder.seen, data, at + length - 4, shortest)
         while at > done and earlier and length < LONGEST and data[at - 1] == data[earlier - 1]:
             at -= 1
             earlier -= 1
             length += 1
         match.start, match.length, match.distance = at, length, at - earlier
         match += 1
+        total += length
         at = done = at + length
-        longest = min(at, last)
-        while inside < longest:
-            encoder.seen[slot_of(load64(data + inside), shortest)] = inside
-            inside += stride
     encoder.count = match - encoder.matches
     encoder.done = done
+    return total
 
 
 cdef inline int distance_extra(uint32_t distance) noexcept nogil:
@@ -208,10 +220,8 @@ cdef int write_block(Encoder* encoder, uint8_t* start) noexcept nogil:
     for index in range(encoder.count + 1):
         match = encoder.matches[index]
         while at + 4 <= match.start:
-            put_symbol(&out, &symbols, data[at])
-            put_symbol(&out, &symbols, data[at + 1])
-            put_symbol(&out, &symbols, data[at + 2])
-            put_symbol(&out, &symbols, data[at + 3])
+            put_two(&out, &symbols, data[at], data[at + 1])
+            put_two(&out, &symbols, data[at + 2], data[at + 3])
             flush(&out)
             at += 4
         while at < match.start:
@@ -273,6 +283,11 @@ cdef inline void put_low_bits(Output* out, uint64_t value, int size) noexcept no
 cdef inline void put_symbol(Output* out, Code* code, int symbol) noexcept nogil:
     out.bits |= <uint64_t>code.bits[symbol] << out.count
     out.count += code.sizes[symbol]
+
+
+cdef inline void put_two(Output* out, Code* code, uint8_t first, uint8_t second) noexcept nogil:
+    out.bits |= <uint64_t>(code.bits[first] | code.bits[second] << code.sizes[first]) << out.count
+    out.count += code.sizes[first] + code.sizes[second]
 
 
 cdef inline void flush(Output* out) noexcept nogil:

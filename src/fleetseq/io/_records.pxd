@@ -50,6 +50,7 @@ cdef class Buffer:
 cdef class Batch:
     cdef Record** records
     cdef Py_ssize_t count
+    cdef Py_ssize_t known_size  # of all the records, or 0
     cdef Buffer pointers
     cdef object owners
     cdef readonly Py_ssize_t held

@@ -20,20 +20,23 @@ cdef extern from *:
 
 cdef enum:
     HUGE_PAGE = 2 << 20
-    MAPPED_FROM = 1 << 20
-    SLAB = 4 << 20
+    MAPPED_FROM = 3 << 19
     MAX_SPARES = 8
 
 # Fresh pages cost more than the work done on them, so freed slabs are used again.
-cdef uint8_t* spares[MAX_SPARES]
-cdef int spare_count = 0
+cdef uint8_t* spares[3][MAX_SPARES]  # by their size in huge pages
+cdef int spare_counts[3]
+
+
+cdef inline int slab_pages(Py_ssize_t capacity) noexcept:
+    return capacity // HUGE_PAGE if capacity == HUGE_PAGE or capacity == 2 * HUGE_PAGE else 0
 
 
 cdef class Buffer:
     """Uninitialised memory. A large one goes straight back to the system when it is freed."""
 
     def __cinit__(self, Py_ssize_t size):
-        global spare_count
+        cdef int pages
         cdef void* mapped
         if size < 0:
             raise ValueError("negative size")
@@ -43,9 +46,10 @@ cdef class Buffer:
         else:
             if (-size & (HUGE_PAGE - 1)) <= size // 3:
                 self.capacity += -size & (HUGE_PAGE - 1)
-            if self.capacity == SLAB and spare_count:
-                spare_count -= 1
-                self.data = spares[spare_count]
+            pages = slab_pages(self.capacity)
+            if spare_counts[pages]:
+                spare_counts[pages] -= 1
+                self.data = spares[pages][spare_counts[pages]]
                 return
             mapped = mmap(
                 NULL, self.capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
@@ -57,12 +61,12 @@ cdef class Buffer:
             raise MemoryError
 
     def __dealloc__(self):
-        global spare_count
+        cdef int pages = slab_pages(self.capacity)
         if self.capacity < MAPPED_FROM or not self.data:
             free(self.data)
-        elif self.capacity == SLAB and spare_count < MAX_SPARES:
-            spares[spare_count] = self.data
-            spare_count += 1
+        elif pages and spare_counts[pages] < MAX_SPARES:
+            spares[pages][spare_counts[pages]] = self.data
+            spare_counts[pages] += 1
         else:
             munmap(self.data, self.capacity)
 
@@ -139,6 +143,8 @@ cdef class Batch:
         cdef Py_ssize_t index, total = 0
         if self.buffer is not None:
             return len(self.buffer)
+        if self.known_size:
+            return self.known_size
         with nogil:
             for index in range(self.count):
                 if index + 32 < self.count:
@@ -202,6 +208,8 @@ def join(list batches):
         at += batch.count
         joined.owners.append(batch.owners)
         joined.held += batch.held
+    if all([batch.buffer is not None for batch in batches]):
+        joined.known_size = sum([len(batch.buffer) for batch in batches])
     return joined
 
 
@@ -216,7 +224,9 @@ def frame(source, Py_ssize_t start=0):
     while True:
         with nogil:
             while count < room and size - at >= 4 and load32(&data[at]) <= size - at - 4:
-                prefetch(&data[at] + 2048)
+                # Records are of much the same size, so a later one is likely to start here.
+                prefetch(&data[at] + 12 * (4 + <Py_ssize_t>load32(&data[at])) - 24)
+                prefetch(&data[at] + 12 * (4 + <Py_ssize_t>load32(&data[at])) + 24)
                 batch.records[count] = <Record*>&data[at]
                 at += 4 + <Py_ssize_t>load32(&data[at])
                 count += 1

@@ -5,17 +5,19 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from fleetseq.errors import InputError
 from fleetseq.io import bam, bgzf, cram
-from fleetseq.io.records import BATCH_BYTES, Batch
+from fleetseq.io.records import BATCH_BYTES, Batch, Buffer
 from fleetseq.io.sam import SamReader, looks_like_sam
 from fleetseq.io.workers import Workers
 
 STANDARD_INPUT = ("-", "/dev/stdin")
+_START_BYTES = 1024  # enough to tell the format
 _OTHER_FORMATS = {b"@": "FASTQ; align it first", b">": "FASTA", b"#": "VCF or a table"}
 
 
@@ -38,14 +40,19 @@ class _Peeked:
     """A stream whose first bytes can be looked at, even in a pipe."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.start = self._unread = stream.read(1024)
+        self._stream = cast(BufferedReader, stream)
+        self.start = self._unread = stream.read(_START_BYTES)
 
     def read(self, size: int) -> bytes:
         if not self._unread:
             return self._stream.read(size)
         first, self._unread = self._unread[:size], self._unread[size:]
         return first + self._stream.read(size - len(first))
+
+    def readinto(self, buffer: memoryview) -> int:
+        first = self.read(min(len(buffer), len(self._unread)))
+        buffer[: len(first)] = first
+        return len(first) + self._stream.readinto(buffer[len(first) :])
 
 
 @contextmanager
@@ -77,11 +84,12 @@ def _reader(stream: _Peeked, name: str, workers: Workers) -> bam.BamReader | Sam
     texts: Iterator[bytes]
     if bgzf.block_size(stream.start):
         pieces = filter(len, bgzf.inflate_stream(stream, name, workers))
-        if (first := next(pieces, None)) is None:
-            raise InputError(name, "is empty")
-        if memoryview(first)[:4] == bam.MAGIC:
-            return bam.BamReader(chain([first], pieces), name)
-        texts = (bytes(memoryview(piece)) for piece in chain([first], pieces))
+        read: list[Buffer] = []
+        while sum(map(len, read)) < _START_BYTES and (piece := next(pieces, None)):
+            read.append(piece)
+        if b"".join(memoryview(piece)[:4] for piece in read).startswith(bam.MAGIC):
+            return bam.BamReader(chain(read, pieces), name)
+        texts = chain([b"".join(read)], (bytes(memoryview(piece)) for piece in pieces))
     elif stream.start.startswith(b"\x1f\x8b"):
         texts = _gunzipped(stream, name)
     else:

@@ -18,13 +18,15 @@ BLOCK_BYTES = 0xFF00
 MAGIC = b"\x1f\x8b\x08\x04"
 _HEAD = MAGIC + b"\0\0\0\0\0\xff\x06\0BC\x02\0"
 END_MARKER = _HEAD + b"\x1b\0\x03\0" + bytes(8)
-_READ_BYTES = 1 << 20
+_USUAL_HEAD, _USUAL = struct.Struct("<4s6x6sH"), (MAGIC, _HEAD[10:])
+_PIECE_BLOCKS = 1024
+_READ_BYTES = 2 << 20  # not a batch's size, so that these buffers are used again and stay warm
 _CUT = "the file is cut short{}; copy or make it again"
 
 
 class Readable(Protocol):
-    def read(self, size: int, /) -> bytes:
-        """Exactly `size` bytes, or fewer at the end."""
+    def readinto(self, buffer: memoryview, /) -> int:
+        """Fill the buffer, unless the stream ends first."""
 
 
 class Blocks(NamedTuple):
@@ -40,8 +42,10 @@ class _Block(NamedTuple):
     inflated_size: int
 
 
-def block_size(data: bytes, at: int = 0) -> int | None:
+def block_size(data: bytes | memoryview, at: int = 0) -> int | None:
     """The size of the block that starts at `at`, or None if none does."""
+    if len(data) - at >= 28 and (head := _USUAL_HEAD.unpack_from(data, at))[:2] == _USUAL:
+        return int(head[2]) + 1 if head[2] >= 25 else None
     if data[at : at + 4] != MAGIC:
         return None
     end = min(len(data), at + 12 + int.from_bytes(data[at + 10 : at + 12], "little"))
@@ -61,20 +65,23 @@ def inflate_stream(stream: Readable, name: str, workers: Workers) -> Iterator[Bu
 
 def _blocks(stream: Readable, name: str) -> Iterator[_Block]:
     offset = inflated_size = 0
-    rest = b""
-    while data := rest + stream.read(_READ_BYTES):
-        ended = len(data) < len(rest) + _READ_BYTES
-        view = memoryview(data)
+    rest = memoryview(b"")
+    ended = False
+    while not ended:
+        data = memoryview(Buffer(_READ_BYTES))
+        data[: len(rest)] = rest
+        data = data[: len(rest) + stream.readinto(data[len(rest) :])]
+        ended = len(data) < _READ_BYTES
         at = 0
         while at < len(data) and (ended or len(data) - at >= 1 << 16):
             size = block_size(data, at)
             if at + (size or len(END_MARKER)) > len(data):
                 raise InputError(name, _CUT.format(" inside a block"))
             if size is not None:
-                inflated_size = int.from_bytes(view[at + size - 4 : at + size], "little")
+                inflated_size = int.from_bytes(data[at + size - 4 : at + size], "little")
             if size is None or inflated_size > 1 << 16:
                 raise InputError(name, "a compressed block is corrupt", f"byte {offset + at}")
-            yield _Block(offset + at, view[at : at + size], inflated_size)
+            yield _Block(offset + at, data[at : at + size], inflated_size)
             at += size
         offset += at
         rest = data[at:]
@@ -86,7 +93,7 @@ def _pieces(stream: Readable, name: str) -> Iterator[list[_Block]]:
     piece: list[_Block] = []
     size = 0
     for block in _blocks(stream, name):
-        if size + block.inflated_size > BATCH_BYTES or len(piece) == 1024:
+        if size + block.inflated_size > BATCH_BYTES or len(piece) == _PIECE_BLOCKS:
             yield piece
             piece, size = [], 0
         piece.append(block)

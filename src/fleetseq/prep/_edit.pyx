@@ -103,7 +103,7 @@ def drop_tags(Batch batch, const uint8_t[::1] dropped, const uint8_t[::1] where=
                 record.size -= end - out
                 changed = True
     if changed:
-        batch.buffer = None
+        batch.buffer, batch.known_size = None, 0
 
 
 def append_tags(Batch batch, Names encoded, const int32_t[::1] choices):

@@ -162,7 +162,7 @@ cdef class Sorter:
                 self.entries[index] = Entry(key, index)
 
     def split(self, Py_ssize_t start, Py_ssize_t stop):
-        """A place before which all the records of the range are the lesser ones."""
+        """Put one record of the range in its place, after all lesser ones; return the place."""
         with nogil:
             start += partition(self.entries + start, stop - start, self.context)
         return start

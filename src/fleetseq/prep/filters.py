@@ -174,10 +174,10 @@ def _cleaner(header: Header) -> Step:
         if isinstance(mate, str) and not read.mate_is_unmapped:
             operations = [(int(n), op) for n, op in re.findall(r"(\d+)([MIDNSHP=X])", mate)]
             room = int(lengths[read.mate_contig_index]) - read.mate_position
-            if reference_span(operations) > room:
+            if reference_span(operations) > max(0, room):
                 read.set_tag("MC", "".join(f"{n}{op}" for n, op in _clipped(operations, room)))
         room = int(lengths[read.contig_index]) - read.position
-        if not read.is_unmapped and reference_span(read.cigar) > room:
+        if not read.is_unmapped and reference_span(read.cigar) > max(0, room):
             read = read.with_cigar(_clipped(read.cigar, room))
         return batch_of([read])
 
@@ -201,7 +201,7 @@ def _clipped(cigar: Cigar, room: int) -> Cigar:
     """The operations with all that lies past `room` reference bases turned into a soft clip."""
     kept: Cigar = []
     for length, operation in cigar:
-        if room <= 0 and operation not in "SH":
+        if room <= 0 and (kept or operation != "H"):
             break
         if operation in "MDN=X":
             length = min(length, room)
@@ -210,5 +210,5 @@ def _clipped(cigar: Cigar, room: int) -> Cigar:
     while kept and kept[-1][1] not in "M=XH":
         kept.pop()
     soft = sum(n for n, op in cigar if op in "MIS=X") - sum(n for n, op in kept if op in "MIS=X")
-    hard = cigar[-1:] if cigar[-1][1] == "H" else []
+    hard = cigar[-1:] if cigar[1:] and cigar[-1][1] == "H" else []
     return [*kept, *[(soft, "S")] * (soft > 0), *hard]

@@ -31,6 +31,7 @@ class Scratch:
 
     def open(self) -> IO[bytes]:
         with self.naming_errors():
+            self._files = [file for file in self._files if not file.closed]
             self._files.append(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         return self._files[-1]
 

@@ -13,6 +13,7 @@ from fleetseq.prep.scratch import Scratch
 from fleetseq.prep.sort import BYTES_PER_RECORD, Order, merge, sort_in_threads
 
 MAX_RUNS = 64  # merged at once
+_FILES_IN_RUN = 2  # a file takes one write at a time
 _FRAMES_IN_BUDGET = 8 * MAX_RUNS
 _SMALLEST_FRAME, _LARGEST_FRAME = 4 << 10, 900 << 10
 
@@ -28,12 +29,14 @@ class _Run:
         self._scratch = scratch
         self._workers = workers
         self._compressed = scratch.is_tight
-        self._file = scratch.open()
-        places = [np.array(some, np.int64) for some in workers.stream(self._write, batches)]
-        self._frames = np.concatenate(places)  # offset, size
+        self._files = [scratch.open() for _ in range(_FILES_IN_RUN)]
+        places = [
+            np.array(some, np.int64) for some in workers.stream(self._write, enumerate(batches))
+        ]
+        self._frames = np.concatenate(places)  # file, offset, size
 
-    def _write(self, batch: Batch) -> list[tuple[int, int]]:
-        batch = batch.packed()
+    def _write(self, numbered: tuple[int, Batch]) -> list[tuple[int, int, int]]:
+        file, batch = numbered[0] % _FILES_IN_RUN, numbered[1].packed()
         data = bytes_of(batch)
         count = max(1, self._frame_bytes * len(batch) // len(data))
         places = []
@@ -43,14 +46,14 @@ class _Run:
             piece: bytes | memoryview = data[at : at + size]
             if self._compressed:
                 piece = isal_zlib.compress(piece, 1)
-            places.append((self._scratch.append(self._file, piece), len(piece)))
+            places.append((file, self._scratch.append(self._files[file], piece), len(piece)))
             at += size
         return places
 
-    def _read(self, offset: int, size: int) -> Batch:
+    def _read(self, file: int, offset: int, size: int) -> Batch:
         buffer = Buffer(size)
         with self._scratch.naming_errors():
-            if os.preadv(self._file.fileno(), [memoryview(buffer)], offset) != size:
+            if os.preadv(self._files[file].fileno(), [memoryview(buffer)], offset) != size:
                 raise OSError(0, "a file has been cut")
         if self._compressed:
             return frame(bytearray(isal_zlib.decompress(memoryview(buffer))))[0]
@@ -58,15 +61,16 @@ class _Run:
 
     def __iter__(self) -> Iterator[Batch]:
         reading = None
-        for offset, size in self._frames:
-            ready, reading = reading, self._workers.submit(self._read, offset, size)
+        for place in self._frames:
+            ready, reading = reading, self._workers.submit(self._read, *place.tolist())
             if ready:
                 yield ready.result()
         if reading:
             yield reading.result()
 
     def close(self) -> None:
-        self._file.close()
+        for file in self._files:
+            file.close()
 
 
 class Store:

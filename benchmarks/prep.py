@@ -1,0 +1,121 @@
+"""Time `fleetseq prep` beside samtools.
+
+FOLDER holds reads.bam (in an aligner's order), reference.fa and known.vcf.
+"""
+
+import argparse
+import random
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from shlex import quote
+
+from measure import Usage, measure
+
+MARK = "--sorting-order coordinate --mark-optical-duplicates metrics.txt"
+TITLES = "| | Wall s | CPU s | Peak MB | Output MB | Serial share | Ratio |\n" + "| --- " * 7 + "|"
+
+
+class Bench:
+    def __init__(self, folder: Path, work: Path, threads: int, repeats: int) -> None:
+        self.folder, self.work, self.threads, self.repeats = folder, work, threads, repeats
+        self.reads = quote(str(folder / "reads.bam"))
+
+    def run(self, command: str) -> Usage:
+        start = f"cd {quote(str(self.work))}; rm -f out.*; export FLEETSEQ_CACHE=cache"
+        return measure(f"{start}; {command}", self.work / "log", self.repeats)
+
+    def prep(self, inputs: str, options: str, output: str = "out.bam") -> Usage:
+        common = f"--threads {self.threads} --tmp-path . --timed"
+        return self.run(f"fleetseq prep {inputs} {output} {options} {common}")
+
+    def chain(self, folder: Path) -> str:
+        reference, sites = (quote(str(folder / name)) for name in ("reference.fa", "known.vcf"))
+        return f"{MARK} --bqsr recal.txt --reference {reference} --known-sites {sites}"
+
+    def show(self, label: str, usage: Usage, ratio: str = "") -> None:
+        size = sum(path.stat().st_size for path in self.work.glob("out.*")) / 1e6
+        # What the directing thread does, no number of cores can share.
+        phases = re.findall(r"CPU ([\d.]+) s, of which ([\d.]+)", (self.work / "log").read_text())
+        shared = sum(float(total) - float(alone) for total, alone in phases)
+        serial = f"{1 - shared / usage.cpu:.1%}" if phases else ""
+        print(usage.row(label, f"{size:.0f}", serial, ratio), flush=True)
+
+
+def beside_samtools(bench: Bench) -> None:
+    threads = bench.threads
+    peer = bench.run(
+        f"samtools fixmate -mu {bench.reads} - | samtools sort -u -@{threads} -m 1G - "
+        f"| samtools markdup -@{threads} -d 100 - out.bam"
+    )
+    bench.show("samtools: sort and mark", peer)
+    chain = bench.chain(bench.folder)
+    for label, options in (("sort and mark", MARK), ("whole chain", chain)):
+        usage = bench.prep(bench.reads, options)
+        bench.show(label, usage, f"{peer.wall / usage.wall:.2f} times as fast as samtools")
+    small = bench.prep(bench.reads, f"{chain} --memory 500M")
+    bench.show("whole chain in 500M", small, f"{small.wall / usage.wall:.2f} times as long")
+
+
+def tenfold(bench: Bench) -> None:
+    """Ten copies of the reads, each on its own copy of the genome."""
+    large = bench.work / "large"
+    large.mkdir()
+    view = ["samtools", "view", "-H", "--no-PG", bench.folder / "reads.bam"]
+    header = subprocess.run(view, capture_output=True, text=True, check=True).stdout
+    genome = (bench.folder / "reference.fa").read_text()
+    sites = re.sub(r"(?m)^#.*\n", "", (bench.folder / "known.vcf").read_text())
+    with (large / "reference.fa").open("w") as fasta, (large / "known.vcf").open("w") as vcf:
+        vcf.write("##fileformat=VCFv4.2\n")
+        for copy in range(10):
+            fasta.write(genome.replace(">", f">{copy}_"))
+            vcf.write(re.sub(r"(?m)^(?=.)", f"{copy}_", sites))
+            (large / "header").write_text(header.replace("\tSN:", f"\tSN:{copy}_"))
+            with (large / f"{copy}.bam").open("wb") as out:
+                command = ["samtools", "reheader", large / "header", bench.folder / "reads.bam"]
+                subprocess.run(command, stdout=out, check=True)
+    once = bench.prep(bench.reads, f"{bench.chain(bench.folder)} --memory 500M")
+    bench.show("whole chain in 500M", once)
+    usage = bench.prep("large", f"{bench.chain(large)} --memory 500M")
+    bench.show("ten times the reads in 500M", usage, f"{usage.wall / once.wall:.1f} times as long")
+
+
+def pile(bench: Bench) -> None:
+    """One set of duplicates on one tile, with no limit to the search for optical ones."""
+    chance = random.Random(1)
+    ending = f"{'ACGT' * 25}\t{'I' * 100}\n"
+    for pairs in (100_000, 1_000_000):
+        with (bench.work / "pile.sam").open("w") as sam:
+            sam.write("@SQ\tSN:amplicon\tLN:1000\n")
+            for number in range(pairs):
+                name = f"M:{number}:1101:{chance.randrange(32_000)}:{chance.randrange(32_000)}"
+                sam.write(f"{name}\t99\tamplicon\t100\t60\t100M\t=\t300\t300\t{ending}")
+                sam.write(f"{name}\t147\tamplicon\t300\t60\t100M\t=\t100\t-300\t{ending}")
+        options = f"{MARK} --max-optical-duplicate-set-size -1 --memory 500M"
+        bench.show(f"a pile of {pairs:,} pairs in 500M", bench.prep("pile.sam", options))
+
+
+def text(bench: Bench) -> None:
+    bench.show("BAM to SAM", bench.prep(bench.reads, "", "out.sam"))
+    (bench.work / "out.sam").rename(bench.work / "reads.sam")
+    usage = bench.prep("- < <(cat reads.sam)", MARK)
+    bench.show("sort and mark, SAM on a pipe", usage)
+
+
+def main() -> None:
+    parts = {"samtools": beside_samtools, "tenfold": tenfold, "pile": pile, "text": text}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1, help="the median run is reported")
+    args = parser.parse_args()
+    print(TITLES)
+    for name in args.parts:
+        with tempfile.TemporaryDirectory() as work:
+            parts[name](Bench(args.folder.resolve(), Path(work), args.threads, args.repeats))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Picard and MultiQC themselves, on simulated reads."""
+
+import json
+import random
+import subprocess
+import sys
+
+import pysam
+import pytest
+from prep import plain
+from prep.helpers import SORT, chain, metrics_of, prep, reads, records, write_sam
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def picard(program):
+    def call(tool, **arguments):
+        words = [word for key, value in arguments.items() for word in (f"--{key}", str(value))]
+        command = [program("PicardCommandLine"), tool, *words]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def simulated(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    tool = data.parent / "tools" / "simulate_bam.py"
+    size = ["--pairs", "8000", "--genome", "200000"]
+    subprocess.run([sys.executable, tool, folder, *size], check=True)
+    with (
+        pysam.AlignmentFile(folder / "reads.bam") as source,
+        pysam.AlignmentFile(folder / "umis.bam", "wb", template=source) as tagged,
+    ):
+        for read in source:
+            read.set_tag(
+                "RX", random.Random(read.query_name).choice(["ACGTAC", "ACGTAC", "TTGCAA"])
+            )
+            tagged.write(read)
+    return folder
+
+
+def verdicts(path):
+    return [
+        (r.query_name, r.flag, r.reference_start, dict(r.get_tags()).get("DT")) for r in reads(path)
+    ]
+
+
+def compare_marking(picard, source, folder, order, **options):
+    options["TAGGING_POLICY"] = "All"
+    lenient = {"VALIDATION_STRINGENCY": "SILENT"}
+    picard("SortSam", I=source, O=folder / "sorted.bam", SO=order, **lenient)
+    files = {"I": folder / "sorted.bam", "O": folder / "picard.bam", "M": folder / "picard.txt"}
+    picard("MarkDuplicates", **files, **options, **lenient)
+    words = [f"--{key.lower().replace('_', '-')}={value}" for key, value in options.items()]
+    words += ["--sorting-order", order, "--mark-optical-duplicates", folder / "ours.txt"]
+    prep(source, folder / "ours.bam", *words)
+    assert verdicts(folder / "ours.bam") == verdicts(folder / "picard.bam")
+    assert metrics_of(folder / "ours.txt") == metrics_of(folder / "picard.txt")
+
+
+@pytest.mark.parametrize("options", [{}, {"BARCODE_TAG": "RX"}], ids=["plain", "umis"])
+def test_flags_order_and_metrics_are_picards(picard, simulated, tmp_path, options):
+    compare_marking(picard, simulated / "umis.bam", tmp_path, "coordinate", **options)
+
+
+@pytest.mark.parametrize(
+    ("order", "strategy"), [("coordinate", "RANDOM"), ("queryname", "SUM_OF_BASE_QUALITIES")]
+)
+def test_crowded_and_irregular_reads(picard, tmp_path, order, strategy):
+    source = write_sam(tmp_path / "in.sam", plain.random_lines(7, 3000, 6))
+    compare_marking(picard, source, tmp_path, order, DUPLICATE_SCORING_STRATEGY=strategy)
+
+
+def test_the_output_and_its_index_are_valid(picard, simulated, tmp_path):
+    words, *_ = chain(simulated, tmp_path, "x")
+    prep(simulated / "reads.bam", tmp_path / "out.bam", *words, "--write-index")
+    assert "No errors found" in picard("ValidateSamFile", I=tmp_path / "out.bam")
+    prep(simulated / "reads.bam", tmp_path / "sorted.bam", *SORT)
+    assert records(tmp_path / "out.bam") != records(tmp_path / "sorted.bam")
+
+
+def test_multiqc_reads_the_metrics_and_the_report(dna, tmp_path, program):
+    words, *_ = chain(dna, tmp_path / "results", "s1")
+    prep(dna / "reads.bam", tmp_path / "out.bam", *words)
+    command = [program("multiqc"), "results", "--no-version-check", "--data-format", "json"]
+    subprocess.run([*command, "--no-report"], cwd=tmp_path, check=True)
+    found = tmp_path / "multiqc_data"
+    (row,) = json.loads((found / "multiqc_picard_dups.json").read_text()).values()
+    assert row["READ_PAIRS_EXAMINED"] == 4000
+    assert "s1.recal.txt" in (found / "multiqc_sources.json").read_text()

@@ -1,0 +1,79 @@
+"""The sheet of DNA samples, and the workflow's settings."""
+
+import pytest
+
+from fleetseq.errors import FleetseqError
+from fleetseq.prep.recipe import Recipe
+from fleetseq.prep.samples import read_samples
+
+SETTINGS = {
+    "reference": "ref.fa",
+    "known_sites": ["a.vcf"],
+    "sorting_order": "coordinate",
+    "mark_duplicates": True,
+    "scatter": 2,
+    "options": {},
+}
+
+
+def samples_of(tmp_path, text):
+    (tmp_path / "sheet").write_text(text)
+    return read_samples(tmp_path / "sheet")
+
+
+def test_a_read_group_for_each_lane_and_library(tmp_path):
+    text = "Run 7\n\nSample Name;FASTQ 1;FASTQ 2;Library;BAM\ns;a;b;x\n;;\ns;c\nt;;;;t.bam\n"
+    samples = samples_of(tmp_path, text)
+    assert [(lane.reads, lane.read_group.split("\\t")[1:4]) for lane in samples["s"].lanes] == [
+        (("a", "b"), ["ID:s.x.1", "SM:s", "LB:x"]),
+        (("c",), ["ID:s.2", "SM:s", "LB:s"]),
+    ]
+    assert samples["t"].files == ["t.bam"]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("name,file\ns,a", "needs a header"),
+        ("sample,r1,libary\ns,a,x", "did you mean 'library'"),
+        ("sample,bam,r1\ns,a,b", "line 2: a row needs either"),
+        ("sample,r1,r2\ns,a,a", "listed twice"),
+        ("sample,bam\ns,a\nS,b", "line 3: sample 'S' is 's'"),
+        ("sample,bam\n../s,a", "cannot name a file"),
+        ("sample,bam\n,a", "no sample"),
+        ("sample,bam\n", "lists no samples"),
+    ],
+)
+def test_faulty_sheets(tmp_path, text, says):
+    with pytest.raises(FleetseqError, match=says):
+        samples_of(tmp_path, text)
+
+
+def test_options_reach_their_stages_with_the_jobs_paths():
+    options = {"filter-non-overlapping-reads": "t.bed", "read-name-regex": None, "clean_sam": False}
+    recipe = Recipe(SETTINGS | {"options": options, "filter_plugins": ["m:f", "p.py:g"]}, {})
+    files = recipe.files("split")
+    assert files == {"filter_plugins": ["p.py"], "filter_non_overlapping_reads": ["t.bed"]}
+    moved = {name: [f"job/{path}" for path in paths] for name, paths in files.items()}
+    assert recipe.words("split", moved) == [
+        "--filter-plugin=m:f",
+        "--filter-plugin=job/p.py:g",
+        "--filter-non-overlapping-reads=job/t.bed",
+    ]
+    assert recipe.words("markdup", {}) == ["--read-name-regex=null"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"options": {"clean-bam": True}}, "did you mean clean-sam"),
+        ({"options": {"memory": "1G"}}, "the rules set it"),
+        ({"options": {"max-cycle": "many"}}, "whole numbers"),
+        ({"options": {"tagging-policy": "Some"}}, "is one of"),
+        ({"reference": None}, "set reference"),
+        ({"sorting_order": "keep"}, "scatter needs"),
+    ],
+)
+def test_faulty_settings(settings, says):
+    with pytest.raises(FleetseqError, match=says):
+        Recipe(SETTINGS | settings, {})
