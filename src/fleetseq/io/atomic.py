@@ -1,15 +1,24 @@
 """Outputs that are whole or absent: written beside the target, then renamed."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 def _beside(target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     return target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+
+
+def _blame(error: OSError, draft: Path, target: Path) -> None:
+    """Name the file that the user asked for. A full disk's error names none by itself."""
+    if error.errno in _NO_ROOM if error.filename is None else str(draft) in str(error.filename):
+        error.filename = str(target)
 
 
 @contextmanager
@@ -19,6 +28,9 @@ def atomic_path(target: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(target)
+    except OSError as error:
+        _blame(error, draft, target)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -42,5 +54,8 @@ def atomic_folder(target: Path, *, last: str) -> Iterator[Path]:
         for name in sorted(files, key=lambda name: name == Path(last)):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(target / name)
+    except OSError as error:
+        _blame(error, draft, target)
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
