@@ -74,6 +74,11 @@ def test_alignments_to_the_transcriptome(bench, records, default, dge):
     assert outcome(bench, TRANSCRIPTOME + records, "--rules", "dge") == dge
 
 
+def test_sam_without_its_header(bench):
+    assert outcome(bench, line("B-0")) == "assigned B"
+    assert outcome(bench, line("B-0", "XA:Z:A-1,+5,50M,0;")) == "ambiguous"
+
+
 @pytest.mark.parametrize(
     ("records", "expected"),
     [

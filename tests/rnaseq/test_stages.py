@@ -6,10 +6,14 @@ import random
 import shutil
 import struct
 from collections import Counter
+from functools import reduce
+from operator import getitem
 
 import pytest
 
+from fleetseq.io.container import Container, create
 from fleetseq.rnaseq import budget, store
+from fleetseq.rnaseq.hashed import FORMAT as HASHED
 from rnaseq.bench import BARCODES, Bench, bases, busy_plate, contents, matrix
 
 
@@ -163,6 +167,29 @@ def test_a_damaged_or_newer_file_is_refused(plate, tmp_path, capsys, damage, mes
         assert message in error
         assert not (tmp_path / "out").exists()
         path.write_bytes(sound)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        (("spans", 0, "ending"), {"unlisted": {}}),
+        (("spans", 0, "first"), "0"),
+        (("shard", "number"), 0.5),
+        (("fates", "assigned", 0), -1),
+        (("records", 0), -1),
+        (("setup", "features"), 1 << 40),
+    ],
+)
+def test_a_header_that_makes_no_sense_is_refused(plate, tmp_path, capsys, place, value):
+    ((hashed, _),) = scatter(plate, tmp_path, 5000, 1)
+    file = Container(hashed, HASHED)
+    reduce(getitem, place[:-1], file.header)[place[-1]] = value
+    with create(tmp_path / "odd.fsh", HASHED) as writer:
+        writer.header = file.header
+        for name in file.sections:
+            writer.add(name, file.read(name))
+    assert plate.run("merge", "--index", plate.index, "-o", tmp_path, tmp_path / "odd.fsh") == 1
+    assert "cut or corrupt" in capsys.readouterr().err
 
 
 def test_splitting_again_leaves_no_stale_chunk(plate, tmp_path):

@@ -123,7 +123,8 @@ class _Records:
             if isinstance(error, OSError) and error.strerror:
                 raise InputError(self.name, error.strerror) from None
             problem = f"the file is cut or corrupt ({error}); copy it again"
-            raise InputError(self.name, problem, f"after read {self.taken + ahead:,}") from None
+            place = f"within about 1 MB of text after read {self.taken + ahead:,}"
+            raise InputError(self.name, problem, place) from None
         return bool(self._rest)
 
 

@@ -22,7 +22,12 @@ Item = TypeVar("Item")
 def new_store(
     library: Library, catalog: Catalog, aligner: str, per_position: bool, budget: Budget
 ) -> Store:
-    setup = Setup(library, catalog.digest, len(catalog.traits), aligner, per_position)
+    version = ""
+    if aligner == "bwa":
+        from fleetseq.rnaseq import bwa
+
+        version = bwa.version(catalog)
+    setup = Setup(library, catalog.digest, len(catalog.traits), aligner, per_position, version)
     return Store(setup, budget.for_records(catalog), budget.scratch)
 
 

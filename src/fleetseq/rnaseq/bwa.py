@@ -37,6 +37,21 @@ def build_index(reference: Reference, folder: Path) -> None:
             pass
 
 
+def version(catalog: Catalog) -> str:
+    """Check that bwa can run on this index, and say which release it is."""
+    prefix = catalog.folder / PREFIX
+    if catalog.aligner != "bwa" or not all(Path(f"{prefix}.{end}").exists() for end in SUFFIXES):
+        raise InputError(catalog.folder, "has no bwa index; build it with --aligner bwa")
+    usage = subprocess.run([_program()], capture_output=True, text=True).stderr
+    return usage.partition("Version: ")[2].partition("\n")[0]
+
+
+def _program() -> str:
+    if not (program := shutil.which("bwa")):
+        raise FleetseqError("bwa is not on the PATH; install it, or use --aligner builtin")
+    return program
+
+
 def align_reads(
     items: Iterable[Item],
     packed: Callable[[Item], Packed],
@@ -45,8 +60,6 @@ def align_reads(
     workers: Workers,
 ) -> None:
     prefix = (catalog.folder / PREFIX).absolute()
-    if catalog.aligner != "bwa" or not all(Path(f"{prefix}.{end}").exists() for end in SUFFIXES):
-        raise InputError(catalog.folder, "has no bwa index; build it with --aligner bwa")
     library = store.setup.library
 
     def fasta(item: Item) -> memoryview:
@@ -75,12 +88,10 @@ def align_reads(
 @contextmanager
 def _running(arguments: list[str], feed: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
     """Yield a bwa command's output. Its failure is reported ahead of the trouble that it causes."""
-    if not (program := shutil.which("bwa")):
-        raise FleetseqError("bwa is not on the PATH; install it, or use --aligner builtin")
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [program, *arguments], stdin=feed, stdout=subprocess.PIPE, stderr=log
+            [_program(), *arguments], stdin=feed, stdout=subprocess.PIPE, stderr=log
         ) as bwa,
     ):
         assert bwa.stdout is not None

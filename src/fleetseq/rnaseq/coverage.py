@@ -1,5 +1,6 @@
 """Check that the files of a merge belong together, and hold every read exactly once."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -51,7 +52,7 @@ class Part:
         with file.checked():
             self.spans = [Span(**span) for span in file.header["spans"]]
             self.shard = Shard(**file.header["shard"])
-            if not 0 <= self.shard.number < self.shard.count:
+            if operator.index(self.shard.number) not in range(self.shard.count):
                 raise ValueError("its shard is out of range")
 
 
@@ -71,7 +72,7 @@ def join_headers(files: Sequence[Container]) -> tuple[Setup, NDArray[np.int64]]:
                 raise InputError(file.path, problem)
             rows = Part(file).shard.fate_rows(wells)
             for fate, reads in file.header.pop("fates").items():
-                fates[rows, FATES.index(fate)] += np.array(reads, np.int64)
+                fates[rows, FATES.index(fate)] += np.array(reads, np.uint64).astype(np.int64)
     return setup, fates
 
 

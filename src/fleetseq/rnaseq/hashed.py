@@ -48,7 +48,7 @@ class _FileRun:
         self._setup = store.setup
         self.counts = np.zeros(len(store.setup.library.wells), np.int64)
         with file.checked():
-            self.counts[shard.wells(len(self.counts))] = file.header["records"]
+            self.counts[shard.wells(len(self.counts))] = np.array(file.header["records"], np.uint32)
             text, sizes = (
                 zlib.decompressobj().decompress(file.read(name), MAX_HEADER)
                 for name in ("sets", "set_sizes")

@@ -34,6 +34,17 @@ class Span:
     reads: int
     ending: dict[str, Any] | None = None  # on the lane's last span: its inputs and unlisted tags
 
+    def __post_init__(self) -> None:
+        """Spans come from files too."""
+        ending = {"inputs": [], "unlisted": {}} if self.ending is None else self.ending
+        numbers = [self.first, self.reads, *ending["unlisted"].values()]
+        if not (
+            isinstance(self.lane, str)
+            and isinstance(ending["inputs"], list)
+            and all(isinstance(number, int) and number >= 0 for number in numbers)
+        ):
+            raise ValueError("its span of reads is malformed")
+
 
 class Lane:
     def __init__(self, paths: LanePaths, library: Library) -> None:

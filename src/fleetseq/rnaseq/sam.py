@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from fleetseq.errors import InputError
 from fleetseq.io.alignments import Alignments, open_alignments
-from fleetseq.io.header import Header
+from fleetseq.io.header import MAX_CONTIG, Header
 from fleetseq.io.records import Batch, Names, in_whole_groups
 from fleetseq.io.workers import Workers
 from fleetseq.rnaseq._sam import Hasher, last_group
-from fleetseq.rnaseq.catalog import Catalog
+from fleetseq.rnaseq.catalog import Catalog, describe_source
 from fleetseq.rnaseq.lanes import Span
 from fleetseq.rnaseq.protocols import parse_structure
 from fleetseq.rnaseq.store import Store
@@ -61,7 +61,9 @@ def hash_file(path: str | Path, catalog: Catalog, store: Store, threads: int) ->
                 alignments.name = str(path)
                 hashed = hash_alignments(alignments, catalog, store, workers, grouped=True)
     store.finish()
-    source = {"name": Path(alignments.name).name, "reads": hashed.reads}
+    source: dict[str, object] = {"name": Path(alignments.name).name, "reads": hashed.reads}
+    if Path(path).is_file():
+        source |= describe_source("alignments", Path(path))
     store.spans.append(Span(hashed.digest, 0, hashed.reads, {"inputs": [source], "unlisted": {}}))
 
 
@@ -69,6 +71,9 @@ def hash_alignments(
     alignments: Alignments, catalog: Catalog, store: Store, workers: Workers, grouped: bool = False
 ) -> Hashed:
     library, header = store.setup.library, alignments.header
+    if not header.entries("SQ"):  # pipelines often strip the header, to save room
+        names = _with_aliases(list(catalog.transcripts.items()))
+        header.lines += [f"@SQ\tSN:{name}\tLN:{MAX_CONTIG}" for name in names]
     barcode, umi = len(library.layout.barcode), len(library.layout.umi)
     reader = library.tag_reader_for(parse_structure(f"{barcode}B{umi}M"))
     places = _places(header, catalog)

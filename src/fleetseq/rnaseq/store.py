@@ -34,6 +34,7 @@ class Setup:
     features: int
     aligner: str
     per_position: bool
+    aligner_version: str = ""
 
     @property
     def width(self) -> int:
@@ -48,7 +49,8 @@ class Setup:
         features, per_position = int(stored["features"]), bool(stored["per_position"])
         if not 0 < features <= MAX_FEATURES:
             raise ValueError("its number of features is out of range")
-        return cls(library, stored["reference"], features, stored["aligner"], per_position)
+        aligner, version = str(stored["aligner"]), str(stored["aligner_version"])
+        return cls(library, stored["reference"], features, aligner, per_position, version)
 
 
 class Run(Protocol):

@@ -35,6 +35,7 @@ def summarise(counts: Counts, catalog: Catalog) -> dict[str, Any]:
             "fleetseq": __version__,
             "python": platform.python_version(),
             "numpy": np.__version__,
+            **({setup.aligner: setup.aligner_version} if setup.aligner_version else {}),
         },
         "settings": {
             "protocol": protocols[0] if protocols else None,
