@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from lab.plates import Sample, count_plate, positions
 
 FAULTS = {

@@ -3,10 +3,10 @@ import gzip
 import openpyxl
 import pysam
 import pytest
-from lab.plates import Sample, count_plate
 
 from fleetseq import api
 from fleetseq.prep.demo import write_demo
+from lab.plates import Sample, count_plate
 
 
 @pytest.fixture(scope="module")

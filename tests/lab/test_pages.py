@@ -7,10 +7,10 @@ import subprocess
 
 import anndata
 import pytest
-from lab.plates import Sample, count_plate, run
 
 from fleetseq.prep.demo import write_demo
 from fleetseq.report.results import read_results
+from lab.plates import Sample, count_plate, run
 
 pytestmark = pytest.mark.slow
 

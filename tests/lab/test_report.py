@@ -8,13 +8,13 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from lab.plates import Sample, count_plate, positions, run
 from scipy import sparse
 
 from fleetseq.cli import main
 from fleetseq.report import heatmaps, quality
 from fleetseq.report.methods import count_methods
 from fleetseq.report.results import read_results
+from lab.plates import Sample, count_plate, positions, run
 
 
 def flags_of(folder):
@@ -175,3 +175,18 @@ def test_counting_loads_none_of_the_reports_libraries():
         "print(*{'pandas', 'scipy', 'anndata', 'matplotlib', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"\n"
+
+
+def test_methods_cope_with_a_piped_reference(good_plate):
+    summary = read_results(good_plate).summary
+    summary["reference"]["sources"] = [{"role": "transcripts", "name": "stdin"}]
+    assert "Inputs: transcripts stdin; list of wells" in count_methods(summary)
+
+
+def test_methods_claim_no_trimming_or_mapping_of_a_users_own_alignments(good_plate):
+    summary = read_results(good_plate).summary
+    summary["settings"]["aligner"] = "external"
+    methods = count_methods(summary)
+    assert "supplied as SAM or BAM" in methods
+    assert "trimmed" not in methods
+    assert "mapper" not in methods

@@ -14,6 +14,7 @@ _ROLES = {
     "spikes": "spike-ins",
     "decoys": "decoys",
 }
+_CHECKSUMS = {"sha256": "SHA-256", "crc32": "CRC-32"}
 _STRANDS = {
     "sense": "on the sense strand",
     "antisense": "on the antisense strand",
@@ -24,12 +25,15 @@ _STRANDS = {
 def count_methods(summary: dict[str, Any]) -> str:
     settings = summary["settings"]
     protocol = f"{settings['protocol']}, " if settings["protocol"] else ""
+    source = (
+        "the alignments" if settings["aligner"] == "external" else f"read {settings['tag_read']}"
+    )
     assigned = summary["fates"]["assigned"] + summary["fates"]["assigned_clipped"]
     sentences = [
         f"Reads were counted with fleetseq {summary['versions']['fleetseq']} under its "
         f"{settings['rules']} rules{_changes(settings)}.",
         f"Well barcodes and UMIs were read as {settings['read_structure']} "
-        f"({protocol}B barcode, M UMI) from read {settings['tag_read']}.",
+        f"({protocol}B barcode, M UMI) from {source}.",
         *_demultiplexing(settings, summary["wells"]),
         *_mapping(settings, summary),
         *_counting(settings),
@@ -61,6 +65,8 @@ def _demultiplexing(settings: dict[str, Any], wells: int) -> list[str]:
         f"Barcodes were matched to {wells:,} wells {allowed}, and reads with N in the UMI were "
         "dropped."
     )
+    if settings["aligner"] == "external":  # the aligner's reads were not ours to trim
+        return sentences
     trimmed = "Poly-A tails, adapters and trailing Ns were trimmed, and reads"
     sentences.append(
         f"{trimmed if rules['trim'] else 'Reads were not trimmed, and those'} under "
@@ -73,7 +79,7 @@ def _demultiplexing(settings: dict[str, Any], wells: int) -> list[str]:
 
 def _mapping(settings: dict[str, Any], summary: dict[str, Any]) -> list[str]:
     rules, reference, aligner = settings["rule_settings"], summary["reference"], settings["aligner"]
-    if aligner not in ("builtin", "bwa"):
+    if aligner == "external":
         return [
             "Alignments were supplied as SAM or BAM, and counted for a reference of "
             f"{reference['features']:,} features.",
@@ -91,11 +97,11 @@ def _mapping(settings: dict[str, Any], summary: dict[str, Any]) -> list[str]:
         f"{reference['features']:,} features, allowing {edits}, and counted "
         f"{_STRANDS[rules['strand']]}."
     ]
-    if rules["clipped_try"] and (aligner == "builtin" or summary["fates"]["assigned_clipped"]):
+    if rules["clipped_try"] and aligner == "builtin":
         sentences.append(
             "Reads without such a hit were tried again with an end clipped, and kept with a score "
-            f"of {rules['clip_min_score']} or more and a margin of {rules['clip_margin']} over "
-            "the next gene."
+            f"of at least {rules['clip_min_score']} and {rules['clip_min_percent']}% of their "
+            f"length, and a margin of {rules['clip_margin']} over the next gene."
         )
     if rules["max_best_hits"]:
         sentences.append(f"Reads with over {rules['max_best_hits']} best hits were dropped.")
@@ -130,12 +136,15 @@ def _counting(settings: dict[str, Any]) -> list[str]:
 
 def _checksums(summary: dict[str, Any]) -> str:
     files = [
-        f"{_ROLES.get(source['role'], source['role'])} {Path(source['name']).name} "
-        f"(SHA-256 {source['sha256']})"
+        _file(_ROLES.get(source["role"], source["role"]), source)
         for source in summary["reference"]["sources"]
     ]
     files.append(f"list of wells and barcodes (SHA-256 {summary['sheet']['digest']})")
-    for source in summary["inputs"]:
-        checksum = f" (CRC-32 {source['crc32']})" if source.get("crc32") else ""
-        files.append(f"reads {Path(source['name']).name}{checksum}")
+    files += [_file("reads", source) for source in summary["inputs"]]
     return f"Inputs: {'; '.join(files)}."
+
+
+def _file(role: str, source: dict[str, Any]) -> str:
+    """A reference that came through a pipe has no checksum."""
+    checksums = [f"({title} {source[key]})" for key, title in _CHECKSUMS.items() if key in source]
+    return " ".join([role, Path(source["name"]).name, *checksums])
