@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
+
 from fleet.emulator import ministack
 from fleet.proxy import faulty_proxy
 from fleet.toy import Toy
-
 from fleetseq.fleet.stack import find_stack
 from fleetseq.io.aws import client
 

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from fleet.emulator import free_port, listening, wait_until
 
+from fleet.emulator import free_port, listening, wait_until
 from fleetseq import __version__
 from fleetseq.errors import FleetseqError
 from fleetseq.fleet import bundle

@@ -5,11 +5,11 @@ import os
 import signal
 
 import pytest
+
 from fleet.emulator import alive, run_events, wait_until
 from fleet.proxy import THROTTLE
-
 from fleetseq.fleet.job import LONGEST_MESSAGE
-from fleetseq.io import s3
+from fleetseq.io import s3, standin
 from fleetseq.io.aws import client
 
 pytestmark = pytest.mark.slow
@@ -204,7 +204,7 @@ def test_a_killed_submitter_takes_its_jobs_over_when_started_again(toy):
     assert toy.started_parts() == list(range(6))
 
 
-def test_outputs_left_in_the_bucket_are_never_downloaded_and_go_with_their_temp_files(toy):
+def test_outputs_left_in_the_bucket_are_never_downloaded_and_go_with_their_temp_files(toy, stack):
     toy.write("""
         rule count:
             input: "big"
@@ -216,6 +216,8 @@ def test_outputs_left_in_the_bucket_are_never_downloaded_and_go_with_their_temp_
             resources: leave_in_bucket=1
             shell: "head -c 20000000 /dev/zero > {output}"
     """)
+    standin.write(toy.folder / "big", standin.Stored(f"{stack.work}/expired", 1, "sha256:00"))
+    assert "big has expired" in toy.run("aws-lambda", "--retries", "0", status=1)
     toy.run("aws-lambda")
     assert int((toy.folder / "size").read_text()) == 20_000_000
     usage = json.loads((toy.folder / ".snakemake/fleetseq/usage.json").read_text())

@@ -9,9 +9,9 @@ import sys
 import pysam
 import pytest
 import yaml
-from fleet.emulator import ROOT, background, free_port, listening, run_events, wait_until
 from snakemake_executor_plugin_aws_batch.constant import VALID_RESOURCES_MAPPING
 
+from fleet.emulator import ROOT, background, free_port, listening, run_events, wait_until
 from fleetseq.io import s3
 from fleetseq.io.aws import client
 from fleetseq.project.demo import write_demo
@@ -64,6 +64,8 @@ def test_the_demo_runs_on_lambda_with_no_file_edited(cloud, stack, expected, tmp
     assert records(project) == records(expected)
     assert stages_sent(project) == {"align", "merge_shard"}
     assert "function GB-seconds" in said
+    stages = json.loads(cloud.run("fleetseq", "status", "--json", cwd=project))["stages"]
+    assert [stages[name]["done"] for name in ("index", "split", "align", "merge")] == [1, 3, 3, 2]
     assert re.search(r"cost a well +\$\S+ +\$", said)
     left = [url for url, _ in s3.list_objects(f"{stack.work}/")]
     assert not [url for url in left if url.endswith((".fsc", ".fsh")) and "/storage/" not in url]

@@ -7,9 +7,9 @@ import zlib
 from datetime import datetime
 
 import pytest
+
 from fleet.emulator import alive, run_events, wait_until, worker_events
 from fleet.proxy import SERVER_ERROR
-
 from fleetseq.fleet.queues import Queue
 from fleetseq.io.aws import client
 

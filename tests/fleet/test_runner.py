@@ -8,7 +8,7 @@ import pytest
 from fleetseq.fleet import transfer
 from fleetseq.fleet.job import DONE, FAILED, Address, Job, read_result
 from fleetseq.fleet.project import open_project
-from fleetseq.fleet.runner import SPARE_BYTES, Runner
+from fleetseq.fleet.runner import Runner
 from fleetseq.io import s3, standin
 
 pytestmark = pytest.mark.slow
@@ -68,7 +68,8 @@ def test_the_least_recently_used_input_is_evicted_when_space_runs_out(bench, mon
     cache_folder = bench.runner.folder / "cache"
 
     def free_bytes():
-        return SPARE_BYTES + 2 * SIZE - sum(path.stat().st_size for path in cache_folder.iterdir())
+        cached = sum(path.stat().st_size for path in cache_folder.iterdir())
+        return bench.runner.cache.spare_bytes + 4 * SIZE - cached  # two files, and room to work
 
     monkeypatch.setattr(bench.runner.cache, "free_bytes", free_bytes)
     a, b, c = (bench.store(name, name.encode()) for name in "abc")

@@ -2,8 +2,8 @@ import os
 import random
 
 import pytest
-from fleet.proxy import CUT
 
+from fleet.proxy import CUT
 from fleetseq.errors import FleetseqError
 from fleetseq.io import s3, standin
 from fleetseq.io.aws import client

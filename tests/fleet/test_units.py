@@ -1,7 +1,10 @@
 """The parts that need no server."""
 
 import json
+import math
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,8 +16,9 @@ from fleetseq.fleet.job import Address, Job, from_message, parse_marker, to_mess
 from fleetseq.fleet.journal import Journal
 from fleetseq.fleet.project import Project
 from fleetseq.fleet.stack import Stack
-from fleetseq.fleet.usage import Usage
+from fleetseq.fleet.usage import Usage, last_usage
 from fleetseq.fleet.worker_config import Task, read_worker_config
+from fleetseq.io import standin
 from fleetseq.io.standin import Stored
 from fleetseq.plan.prices import load_prices
 from fleetseq.plan.spent import costs, summarise
@@ -141,3 +145,13 @@ def test_a_mistake_in_a_workers_config_is_named(tmp_path, text, message):
     (path := tmp_path / "worker.yaml").write_text(text)
     with pytest.raises(FleetseqError, match=message):
         read_worker_config(path)
+
+
+def test_records_of_the_first_release_still_open(tmp_path, monkeypatch):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored/fleet-1", tmp_path / "copy")
+    assert standin.read(stored / "stand-in") == Stored("s3://bucket/chunk", 9, "sha256:00")
+    job = from_message((stored / "job.json").read_text())
+    assert (job.address, job.inputs["chunk"].size) == (ADDRESS, 9)
+    assert Journal(stored / "journal.jsonl", owner="o", max_age=math.inf).take_over("d") == ADDRESS
+    monkeypatch.setattr("fleetseq.fleet.usage.USAGE_FILE", stored / "usage.json")
+    assert last_usage().gb_seconds == 20

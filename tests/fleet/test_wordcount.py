@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 
 import pytest
+
 from fleet.emulator import ROOT
 
 pytestmark = pytest.mark.slow

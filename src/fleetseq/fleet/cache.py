@@ -19,6 +19,7 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
         self._folder = folder
+        self.spare_bytes = shutil.disk_usage(folder).total // 10  # never filled by the cache
         self._entries: dict[Path, None] = {}  # least recently used first
         self._lock = threading.Lock()
         self._entry_locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)

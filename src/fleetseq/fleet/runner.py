@@ -26,7 +26,6 @@ from fleetseq.fleet.process import run_script
 from fleetseq.io import aws, s3
 
 CONSOLE_BYTES = 16_000
-SPARE_BYTES = 100 << 20
 CANCEL_CHECK_SECONDS = 1
 CHECKS_PER_HEARTBEAT = 10
 
@@ -108,11 +107,10 @@ class _Attempt:
     def _fetch_inputs(self) -> None:
         job, cache = self._job, self._runner.cache
         shared = [job.inputs[path] for path in job.shared]
-        cached = sum(stored.size for stored in shared if cache.holds(stored))
-        needed = sum(stored.size for stored in job.inputs.values()) - cached
-        # Outputs and spill files are taken to be as large as the inputs that are not shared.
-        own = sum(stored.size for path, stored in job.inputs.items() if path not in job.shared)
-        cache.make_room(needed + own + SPARE_BYTES, keep=shared)
+        total = sum(stored.size for stored in job.inputs.values())
+        needed = total - sum(stored.size for stored in shared if cache.holds(stored))
+        # Outputs and spill files are each taken to be as large as the inputs.
+        cache.make_room(needed + 2 * total + cache.spare_bytes, keep=shared)
         if needed > (free := cache.free_bytes()):
             raise FleetseqError(
                 f"the inputs take {needed >> 20:,} MB, and the worker's disk has {free >> 20:,} MB "
@@ -146,8 +144,6 @@ class _Attempt:
         if end.status:
             if self._runner.stopping.is_set():
                 raise HandedBack  # a node that shuts down may signal the command before us
-            if self._runner.cache.free_bytes() < SPARE_BYTES:  # so that a retry has the whole disk
-                self._runner.cache.make_room(shutil.disk_usage(self.root).total, keep=[])
             raise FleetseqError(end.problem())
 
     def _output_files(self) -> list[str]:

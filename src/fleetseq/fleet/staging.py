@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fleetseq.errors import FleetseqError
@@ -24,7 +24,6 @@ class Request:
     job: Job
     sources: dict[str, Path | str]  # a local file or folder, or a user's s3:// object
     targets: dict[str, Path]  # where outputs and logs belong
-    passing: set[str] = field(default_factory=set)  # inputs that only this job reads
     leave_in_bucket: bool = False
 
 
@@ -46,8 +45,8 @@ class Staging:
                 folders.append(name)
             for path, file in _files_in(name, source):
                 inputs[path] = self._store(file)
-                once = name in request.passing or file in self._stand_ins
-                if not once and s3.is_url(inputs[path].url):
+                # A stand-in marks a passing intermediate, which one job reads.
+                if file not in self._stand_ins and s3.is_url(inputs[path].url):
                     shared.append(path)
         return replace(request.job, inputs=inputs, shared=shared, folders=folders)
 
@@ -84,10 +83,15 @@ class Staging:
             return self._by_file[key]
 
     def _stand_in(self, path: Path) -> Stored | None:
-        if stored := standin.read(path):
-            if path not in self._stand_ins and "/uploads/" in stored.url:
+        if (stored := standin.read(path)) is None:
+            return None
+        if path not in self._stand_ins and s3.is_url(stored.url):
+            if not s3.head(stored.url):
+                path.unlink()
+                raise FleetseqError(f"{path} has expired from the bucket; run again to remake it")
+            if "/uploads/" in stored.url:
                 self._usage.add_upload(stored.size)  # made by a local job, in its own process
-            self._stand_ins[path] = stored
+        self._stand_ins[path] = stored
         return stored
 
     def _upload(self, path: Path) -> Stored:

@@ -6,7 +6,6 @@ outputs are in place when it is reported done. So a workflow needs no storage se
 
 import os
 import sys
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -140,10 +139,11 @@ class FleetExecutor(RealExecutor):  # type: ignore[misc]
 
     def _count(self) -> dict[str, Counts]:
         """The state of every job of this run, local ones too, as the scheduler has it."""
-        stages: dict[str, Counts] = defaultdict(Counts)
+        stages = {rule.name: Counts() for rule in self.workflow.rules}
         scheduler = self.workflow.scheduler
-        for job in list(self.dag.needrun_jobs(exclude_finished=False)) if scheduler else []:
-            if job.is_norun:
+        for job in list(self.dag.jobs) if scheduler else []:
+            # A checkpoint drops the finished jobs from those that need to run.
+            if job.is_norun or not (self.dag.needrun(job) or self.dag.finished(job)):
                 continue
             counts = stages[job.name]
             counts.local = job.is_local
@@ -155,7 +155,7 @@ class FleetExecutor(RealExecutor):  # type: ignore[misc]
                 counts.running += 1
             else:
                 counts.waiting += 1
-        return stages
+        return {name: counts for name, counts in stages.items() if counts != Counts()}
 
     # Snakemake asks for these to start itself on a worker, which these executors never do.
     @property

@@ -63,7 +63,6 @@ def translate(job: Any, environment: dict[str, str]) -> Request:
         ),
         sources={_on_worker(file): _source(file) for file in inputs},
         targets={_on_worker(file): Path(str(file)) for file in (*outputs, *logs)},
-        passing={_on_worker(file) for file in inputs if "temp" in file.flags},
         leave_in_bucket=bool(job.resources.get("leave_in_bucket")),
     )
 
