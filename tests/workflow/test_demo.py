@@ -65,6 +65,13 @@ def test_the_demo_leaves_other_files_alone(tmp_path, capsys):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
 
 
+def test_a_passed_on_value_is_not_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "demo").write_text("in the way")
+    assert main(["demo", "--cores", "4", "--no-run"]) == 1
+    assert not (tmp_path / "4").exists()
+
+
 def test_an_unknown_profile_is_refused_first(tmp_path, capsys):
     assert main(["demo", str(tmp_path / "new"), "--profile", "locale"]) == 1
     assert "did you mean local?" in capsys.readouterr().err

@@ -148,6 +148,7 @@ def test_plates_find_their_own_sheets_and_layouts(tmp_path, capsys):
     write_plate(core, "stranger", "cel-seq", wells_of(8, seed=5))
     for length in (6, 10):
         (core / f"{length}.txt").write_text("\n".join(w.barcode for w in wells_of(length)))
+    (core / "copy.txt").write_text((core / "6.txt").read_text())
     (core / "README.txt").write_text("Your data are ready.\n")
     (fasta := core / "no: 1 #é.fa.gz").touch()
     project = tmp_path / "project"

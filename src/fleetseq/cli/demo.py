@@ -1,6 +1,6 @@
 """Make a small project of two plates and a DNA sample, and run the workflow on it.
 
-Other options go to Snakemake.
+DIR is `demo` unless you name another. Other options go to Snakemake.
 """
 
 import argparse
@@ -15,9 +15,8 @@ PASS_THROUGH = True
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", nargs="?", type=Path, default=Path("demo"), metavar="DIR", help="default: demo"
-    )
+    # DIR is not declared, or the 4 of a passed-on `--cores 4` would be taken for it.
+    parser.usage = "%(prog)s [DIR] [--profile NAME] [--no-run] [SNAKEMAKE OPTIONS]"
     parser.add_argument(
         "--profile", default="local", metavar="NAME", help="where jobs run (default: local)"
     )
@@ -25,16 +24,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    profile_path(args.profile, args.folder)
-    write_demo(args.folder)
+    options = list(args.extra)
+    folder = Path(options.pop(0) if options and not options[0].startswith("-") else "demo")
+    profile_path(args.profile, folder)
+    write_demo(folder)
     if args.no_run:
-        install_workflow(args.folder)
-        print(f"Wrote the demo project in {args.folder}.")
+        install_workflow(folder)
+        print(f"Wrote the demo project in {folder}.")
         return 0
-    if status := run_workflow(args.folder, args.profile, args.extra):
+    if status := run_workflow(folder, args.profile, options):
         return status
-    results = args.folder / "results"
-    log_results(args.folder, since=0)
+    results = folder / "results"
+    log_results(folder, since=0)
     if results.exists():
         print(f"The results are in {results}. Start with:")
     for pattern in ("counts/*/report.html", "joined/umis.tsv.gz", "prep/*.bam", "prep/*/*.html"):

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where jobs run: local (default), slurm, aws-batch, aws-lambda, aws-sqs or a path",
     )
     parser.add_argument(
+        "-d",
         "--directory",
         type=Path,
         default=Path(),

@@ -39,7 +39,7 @@ class Service:
 
 SERVICES = {
     "aws-lambda": Service(0.1, 2, SNAKEMAKE_PER_JOB, 1),
-    "aws-sqs": Service(0.1, 2, SNAKEMAKE_PER_JOB, 1, SERVER_START, idle_before_stop=300),
+    "aws-sqs": Service(0.1, 2, SNAKEMAKE_PER_JOB, 1, SERVER_START, idle_before_stop=600),
     "aws-batch": Service(
         9, 0, SNAKEMAKE_PER_JOB + 1 / 50, 10, SERVER_START, idle_before_stop=120, keeps_index=False
     ),

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,12 @@ def survey(reads: Path, project: Path, known: Known) -> list[DraftPlate]:
             "holds no pairs of FASTQ files, such as X_R1.fastq.gz and X_R2.fastq.gz; name their "
             "folder with --reads",
         )
-    sheets = known.barcodes or _possible_sheets(files)
+    sheets = _Sheets(known, files)
     plates, failures = [], []
     for name, lanes in groups.items():
         first, second = (sample_sequences(path, MAX_READS) for path in lanes[0])
         try:
-            found = _detect(first, second, _read_sheets(sheets, name, known), known)
+            found = _detect(first, second, sheets.for_plate(name), known)
         except FleetseqError as error:
             failures.append(f"plate {name!r}: {error}")
         else:
@@ -80,37 +81,44 @@ def _possible_sheets(files: list[Path]) -> list[Path]:
     ][:MAX_FOUND_SHEETS]
 
 
-def _read_sheets(paths: Sequence[Path], plate: str, known: Known) -> list[Sheet]:
-    sheets, refusals = [], []
-    for path in paths:
-        try:
-            sheets.append(_read_sheet(path, plate, known))
-        except FleetseqError as error:
-            if known.barcodes:
-                raise
-            refusals.append(f"\n  {error}")
-    if not sheets:
-        raise FleetseqError(
-            "no barcode sheet is beside the reads; name one with --barcodes" + "".join(refusals[:5])
+class _Sheets:
+    """The sheets that the user has named, or else the tables beside the reads, each read once."""
+
+    def __init__(self, known: Known, files: list[Path]) -> None:
+        self._known = known
+        self._paths = known.barcodes or _possible_sheets(files)
+        self._read = cache(
+            partial(read_sheet, barcode_column=known.barcode_column, well_column=known.well_column)
         )
-    return sheets
 
+    def for_plate(self, name: str) -> list[Sheet]:
+        sheets: list[Sheet] = []
+        refusals = []
+        for path in self._paths:
+            try:
+                sheet = self._sheet(path, name)
+            except FleetseqError as error:
+                if self._known.barcodes:
+                    raise
+                refusals.append(f"\n  {error}")
+                continue
+            if all(sheet.wells != other.wells for other in sheets):  # as .xlsx and as .csv
+                sheets.append(sheet)
+        if not sheets:
+            problem = "no barcode sheet is beside the reads; name one with --barcodes"
+            raise FleetseqError("".join([problem, *refusals[:5]]))
+        return sheets
 
-def _read_sheet(path: Path, plate: str, known: Known) -> Sheet:
-    def read(chosen: str | None) -> Sheet:
-        wells = read_sheet(
-            path, plate=chosen, barcode_column=known.barcode_column, well_column=known.well_column
-        )
-        return Sheet(path, wells, chosen)
-
-    try:
-        return read(known.sheet_plate)
-    except InputError as refusal:
-        # Where a sheet's plates reuse barcodes, one of them may bear the name of the files.
+    def _sheet(self, path: Path, name: str) -> Sheet:
+        chosen = self._known.sheet_plate
         try:
-            return read(known.sheet_plate or plate)
-        except InputError:
-            raise refusal from None
+            return Sheet(path, self._read(path, plate=chosen), chosen)
+        except InputError as refusal:
+            # Where a sheet's plates reuse barcodes, one of them may bear the name of the files.
+            try:
+                return Sheet(path, self._read(path, plate=chosen or name), name)
+            except InputError:
+                raise refusal from None
 
 
 def _detect(
