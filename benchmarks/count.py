@@ -1,6 +1,6 @@
 """Time `index` and `count` beside kallisto and bustools, and score them against the truth.
 
-PLATE holds transcripts.fa, sym2ref.dat, barcodes.dat, lane*_R[12].fastq.gz (6B10M) and truth.tsv.
+PLATE holds transcripts.fa, sym2ref.dat, barcodes.dat, lane*_R[12].fastq.gz and perhaps truth.tsv.
 """
 
 import argparse
@@ -13,10 +13,11 @@ from measure import Usage, measure
 
 
 class Plate:
-    def __init__(self, folder: Path, work: Path, threads: int) -> None:
+    def __init__(self, folder: Path, work: Path, threads: int, umi: int = 10) -> None:
         self.folder, self.work, self.threads = folder.resolve(), work, threads
         self.reads = sorted(self.folder.glob("lane*_R[12].fastq.gz"))
-        self.library = f"--barcodes {self.file('barcodes.dat')} --protocol scrb-seq"
+        self.library = f"--barcodes {self.file('barcodes.dat')} --read-structure 6B{umi}M"
+        self.tag_length = 6 + umi
 
     def file(self, name: str) -> str:
         return quote(str(self.folder / name))
@@ -64,7 +65,7 @@ def kallisto(plate: Plate, index: str, repeats: int) -> tuple[Usage, pd.DataFram
         names = [line[1:].split()[0] for line in fasta if line.startswith(">")]
     (plate.work / "t2g.txt").write_text("".join(f"{n}\t{genes.get(n, n)}\n" for n in names))
     usage = plate.run(
-        f"kallisto bus -i {index} -o bus -t {plate.threads} -x 0,0,6:0,6,16:1,0,0 "
+        f"kallisto bus -i {index} -o bus -t {plate.threads} -x 0,0,6:0,6,{plate.tag_length}:1,0,0 "
         f"{join(map(str, plate.reads))}; cd bus; "
         "bustools correct -w ../listed.txt -o corrected.bus output.bus; "
         f"bustools sort -t {plate.threads} -m 500M -o sorted.bus corrected.bus; "
@@ -92,9 +93,10 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--kallisto-index", type=Path, help="use this one rather than time a build")
+    parser.add_argument("--umi", type=int, default=10, help="bases, after a barcode of 6")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        plate = Plate(args.plate, Path(work), args.threads)
+        plate = Plate(args.plate, Path(work), args.threads, args.umi)
         print("| | Wall s | CPU s | Peak MB | Error | Against kallisto |\n" + "| --- " * 6 + "|")
         index, ratio = plate.index(), ""
         peer_index = quote(str(args.kallisto_index.resolve())) if args.kallisto_index else "k.idx"

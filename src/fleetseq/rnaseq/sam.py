@@ -51,12 +51,9 @@ def hash_file(path: str | Path, catalog: Catalog, store: Store, threads: int) ->
     except ScatteredError:
         if not Path(path).is_file():
             raise
-        import pysam
-
         store.clear()
         with tempfile.TemporaryDirectory(dir=store.scratch) as scratch:
-            grouped, original = f"{scratch}/grouped.bam", str(Path(path).absolute())
-            pysam.collate("-l", "1", "-o", grouped, original, f"{scratch}/part", catch_stdout=False)
+            grouped = _grouped_by_read(Path(path), scratch)
             with Workers(threads) as workers, open_alignments(grouped, workers) as alignments:
                 alignments.name = str(path)
                 hashed = hash_alignments(alignments, catalog, store, workers, grouped=True)
@@ -65,6 +62,20 @@ def hash_file(path: str | Path, catalog: Catalog, store: Store, threads: int) ->
     if Path(path).is_file():
         source |= describe_source("alignments", Path(path))
     store.spans.append(Span(hashed.digest, 0, hashed.reads, {"inputs": [source], "unlisted": {}}))
+
+
+def _grouped_by_read(path: Path, scratch: str) -> str:
+    import pysam
+    from pysam.utils import SamtoolsError
+
+    grouped = f"{scratch}/grouped.bam"
+    try:
+        files = ("-o", grouped, str(path.absolute()), f"{scratch}/part")
+        pysam.collate("-l", "1", *files, catch_stdout=False)
+    except SamtoolsError as error:
+        problem = f"could not be grouped by read; is it whole, and has --tmp-path room? {error}"
+        raise InputError(path, problem) from None
+    return grouped
 
 
 def hash_alignments(
