@@ -10,9 +10,9 @@ import subprocess
 import time
 
 import pytest
-from prep.helpers import HEADER, SORT, chain, line, prep, records, refusal, write_sam
 
 from fleetseq.io import bgzf
+from prep.helpers import HEADER, SORT, chain, line, prep, records, refusal, write_sam
 
 
 @pytest.fixture
@@ -125,6 +125,7 @@ def at_other_places(vcf):
         ("known.vcf", lambda text: text.replace("=16000", "=16001"), "another assembly"),
         ("known.vcf", lambda text: text + "chr3\t10500\t.\tA\tC\t.\t.\t.\n", "past the end"),
         ("known.vcf", lambda text: text + "chr3\t5\t.\tA", "fewer than 8"),
+        ("known.vcf", lambda text: "", "is empty"),
         ("known.vcf", at_other_places, "REF bases differ"),
     ],
 )

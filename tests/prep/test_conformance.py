@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pysam
 import pytest
+
+from fleetseq.io.intervals import SpanReader
 from prep.helpers import (
     SORT,
     metrics_of,
@@ -18,8 +20,6 @@ from prep.helpers import (
     tables_of,
     text_of,
 )
-
-from fleetseq.io.intervals import SpanReader
 
 SPELLINGS = {
     "--OPTICAL_DUPLICATE_PIXEL_DISTANCE": "--optical-duplicates-pixel-distance",

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+from fleetseq.prep.options import Options
+from fleetseq.prep.plugins import batch_filter
+from fleetseq.prep.run import prep as prepare
 from prep.helpers import (
     HEADER,
     SORT,
@@ -16,10 +20,6 @@ from prep.helpers import (
     refusal,
     write_sam,
 )
-
-from fleetseq.prep.options import Options
-from fleetseq.prep.plugins import batch_filter
-from fleetseq.prep.run import prep as prepare
 
 EXAMPLES = Path(__file__).parents[2] / "examples/prep_plugins/plugins.py"
 EXACT = ["X0:i:1", "X1:i:0", "XM:i:0", "XO:i:0", "XG:i:0"]

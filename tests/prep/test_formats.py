@@ -9,11 +9,11 @@ import pysam
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prep.helpers import HEADER, SORT, header_of, line, prep, reads, records, write_sam
 
 from fleetseq.io import bgzf, sam
 from fleetseq.io.header import Header
 from fleetseq.io.records import bytes_of, first_fault, frame
+from prep.helpers import HEADER, SORT, header_of, line, prep, reads, records, write_sam
 
 OURS = Header.parse(HEADER.encode(), "header")
 THEIRS = pysam.AlignmentHeader.from_text(HEADER)

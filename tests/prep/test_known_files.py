@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pysam
 import pytest
-from prep.helpers import line, prep, refusal, run, write_sam
 
 from fleetseq.io import intervals, text
 from fleetseq.prep import packed, reference, sites
+from prep.helpers import line, prep, refusal, run, write_sam
 
 STORED = Path(__file__).parent / "stored"
 

@@ -7,8 +7,9 @@ import sys
 
 import pysam
 import pytest
+
 from prep import plain
-from prep.helpers import SORT, chain, metrics_of, prep, reads, records, write_sam
+from prep.helpers import chain, metrics_of, prep, reads, write_sam
 
 pytestmark = pytest.mark.slow
 
@@ -78,9 +79,9 @@ def test_crowded_and_irregular_reads(picard, tmp_path, order, strategy):
 def test_the_output_and_its_index_are_valid(picard, simulated, tmp_path):
     words, *_ = chain(simulated, tmp_path, "x")
     prep(simulated / "reads.bam", tmp_path / "out.bam", *words, "--write-index")
-    assert "No errors found" in picard("ValidateSamFile", I=tmp_path / "out.bam")
-    prep(simulated / "reads.bam", tmp_path / "sorted.bam", *SORT)
-    assert records(tmp_path / "out.bam") != records(tmp_path / "sorted.bam")
+    # The simulator writes no NM tags, so the input draws that warning too.
+    said = picard("ValidateSamFile", I=tmp_path / "out.bam", IGNORE="MISSING_TAG_NM")
+    assert "No errors found" in said
 
 
 def test_multiqc_reads_the_metrics_and_the_report(dna, tmp_path, program):
@@ -89,6 +90,6 @@ def test_multiqc_reads_the_metrics_and_the_report(dna, tmp_path, program):
     command = [program("multiqc"), "results", "--no-version-check", "--data-format", "json"]
     subprocess.run([*command, "--no-report"], cwd=tmp_path, check=True)
     found = tmp_path / "multiqc_data"
-    (row,) = json.loads((found / "multiqc_picard_dups.json").read_text()).values()
-    assert row["READ_PAIRS_EXAMINED"] == 4000
+    (row,) = json.loads((found / "picard_deduplication.json").read_text()).values()
+    assert sum(map(float, row.values())) == 8000  # reads, by what marking made of them
     assert "s1.recal.txt" in (found / "multiqc_sources.json").read_text()

@@ -3,12 +3,12 @@
 import random
 
 import pytest
-from prep import plain
-from prep.helpers import SORT, chain, line, prep, reads, records, run, tables_of, write_sam
 
 from fleetseq.prep import scratch, store
 from fleetseq.prep.options import Options
 from fleetseq.prep.run import prep as prepare
+from prep import plain
+from prep.helpers import SORT, chain, line, prep, reads, records, run, tables_of, write_sam
 
 LIBRARIES = {"a": "one", "b": "one", "c": "two"}
 

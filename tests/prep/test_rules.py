@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pysam
 import pytest
+
 from prep.helpers import chain, header_of, prep, reads, records
 
 pytestmark = pytest.mark.slow
@@ -87,7 +88,8 @@ def test_fused_and_scattered_rules_agree(project, dna, program):
     assert fused["old"][".bam"] == records(project / "direct.bam")
 
     log = snakemake(project, scatter=2, **settings)
-    for step in "align split sort markdup bqsr gather_metrics gather_recal apply merge".split():
+    steps = "align split sort markdup bqsr gather_metrics gather_recal apply merge"
+    for step in steps.split():
         assert f"rule prep_{step}:" in log
     assert {sample: results(project, sample) for sample in fused} == fused
     with pysam.AlignmentFile(project / "results/prep/old.bam") as bam:

@@ -140,7 +140,9 @@ cdef inline int common_length(const uint8_t* a, const uint8_t* b, int longest) n
     return min(length + (trailing_zeros(difference) >> 3 if difference else 8), LONGEST)
 
 
-cdef inline void note_four(uint16_t* seen, const uint8_t* data, int at, int shortest) noexcept nogil:
+cdef inline void note_four(
+    uint16_t* seen, const uint8_t* data, int at, int shortest
+) noexcept nogil:
     cdef uint64_t word = load64(data + at)
     cdef int step
     for step in range(4):

@@ -75,7 +75,7 @@ def _view(
         assert child.stdin
 
         def check() -> None:
-            if child.wait() > 0:
+            if child.returncode:
                 log.seek(0)
                 said = log.read().decode(errors="replace").strip().splitlines()
                 said = [line for line in said if line.startswith("[E::")] or said
@@ -84,13 +84,12 @@ def _view(
         try:
             yield child
             child.stdin.close()
-            if child.stdout and child.stdout.read(1):  # only the header was wanted
-                child.kill()
+            if not (child.stdout and child.stdout.read(1)):  # or else only the header was wanted
+                child.wait()
             check()
         except (InputError, BrokenPipeError):  # perhaps only the echo of the child's failure
             with suppress(subprocess.TimeoutExpired):
-                child.wait(0.5)
-            child.kill()
+                child.wait(2)
             check()
             raise
         finally:

@@ -46,7 +46,7 @@ class Header:
         header = cls([line for line in lines if line.strip()])
         seen = set()
         for line in header.lines:
-            if not line.startswith("@") or line[3:4] not in ("\t", "") and line[:3] != "@CO":
+            if not line.startswith("@") or (line[3:4] not in ("\t", "") and line[:3] != "@CO"):
                 problem = f"{line[:40]!r} is not a header line: @, two letters, then tabs"
                 raise InputError(source, problem, "header")
             if key := {"@SQ": "SN", "@RG": "ID"}.get(line[:3]):

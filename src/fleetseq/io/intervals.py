@@ -44,6 +44,8 @@ class SpanReader:
         self._check_end()
         blocks = read_blocks(self.path)
         first = next(blocks, b"")
+        if not first.strip():
+            raise InputError(self.path, "is empty")
         if first.startswith((b"BCF\2", b"BAM\1")):
             raise InputError(self.path, "is a binary file; give VCF or BED, plain or gzipped")
         if is_small := len(first) < BLOCK:  # perhaps typed, or saved from a spreadsheet

@@ -82,7 +82,7 @@ cdef class Judge:
         """Set or clear each record's flag, and return its verdict."""
         result = np.empty(batch.count, np.uint8)
         cdef uint8_t[::1] verdicts = result
-        cdef Py_ssize_t index, leader = 0
+        cdef Py_ssize_t index, place, leader = 0
         cdef Record* record
         if first < 0 or first + batch.count > 4 * self.marks.shape[0]:
             raise ValueError("more records than were judged")
@@ -91,7 +91,8 @@ cdef class Judge:
                 record = visit(batch, index)
                 if not grouped or not same_name(record, batch.records[leader]):
                     leader = index
-                verdicts[index] = self.marks[(first + leader) >> 2] >> 2 * ((first + leader) & 3) & 3
+                place = first + leader
+                verdicts[index] = self.marks[place >> 2] >> 2 * (place & 3) & 3
                 record.flag = record.flag & ~DUPLICATE | (DUPLICATE if verdicts[index] else 0)
         return result
 
@@ -205,7 +206,9 @@ cdef int compare_spots(const void* left, const void* right) noexcept nogil:
     return (difference > 0) - (difference < 0)
 
 
-cdef Py_ssize_t cluster(Spot* spots, Py_ssize_t count, Cell* cells, int64_t distance) noexcept nogil:
+cdef Py_ssize_t cluster(
+    Spot* spots, Py_ssize_t count, Cell* cells, int64_t distance
+) noexcept nogil:
     """Group sorted spots into cells, unite the neighbours that touch, and count the cells."""
     cdef Py_ssize_t index, other, behind = 0, used = 0
     cdef Spot* corner

@@ -9,7 +9,9 @@ from fleetseq.io._records cimport *
 
 def names_of(Batch batch):
     cdef Py_ssize_t index
-    return [(<char*>name_of(batch.records[index])).decode("latin-1") for index in range(batch.count)]
+    return [
+        (<char*>name_of(batch.records[index])).decode("latin-1") for index in range(batch.count)
+    ]
 
 
 def only_matches(Batch batch):

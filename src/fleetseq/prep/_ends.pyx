@@ -107,7 +107,9 @@ cdef class EndFinder:
                 group = named_by_tag(self.groups, record, "RG")
                 end.group = group if group >= 0 else self.groups.count
                 end.library = self.libraries[end.group]
-                at_home = record.contig < 0 or self.first_contig <= record.contig <= self.last_contig
+                at_home = (
+                    record.contig < 0 or self.first_contig <= record.contig <= self.last_contig
+                )
                 counts[end.library, kind_of(record)] += at_home
                 if kind_of(record) >= 2:
                     continue

@@ -65,9 +65,8 @@ cdef inline void look_up(
         usable[index] = before if <uint8_t>(before - LOWEST) <= HIGHEST - LOWEST else 0
     for index in range(length):
         quality = usable[index]
-        new[index] = final[
-            <uint8_t>(cycles[index * step + quality] + by_context[contexts[index] * QUALITIES + quality])
-        ]
+        after = cycles[index * step + quality] + by_context[contexts[index] * QUALITIES + quality]
+        new[index] = final[after]
     for index in range(length):
         before, after = old[index], new[index]
         new[index] = after if usable[index] else before

@@ -111,7 +111,7 @@ class Options:
             value = getattr(self, field.name)
             if field.type == Path | None and value is not None:
                 object.__setattr__(self, field.name, Path(value))
-        sites = self.known_sites
+        sites: Any = self.known_sites
         sites = [sites] if isinstance(sites, str | os.PathLike) else sites
         object.__setattr__(self, "known_sites", tuple(map(Path, sites)))
         self._check_values()
@@ -127,7 +127,7 @@ class Options:
 
     def words(self) -> list[str]:
         """The options that differ from their defaults, as the command takes them."""
-        words = []
+        words: list[str] = []
         for name in (field.name for field in fields(self) if self._given(field.name)):
             value = getattr(self, name)
             if name == "sqq":

@@ -48,7 +48,8 @@ class Counter:
         self._header = header
         self._reference = Reference(options.reference, header, scratch)
         self._sites = [Sites(path, header, scratch) for path in options.known_sites]
-        self._targets = options.target_regions and Regions(options.target_regions, header, scratch)
+        targets = options.target_regions
+        self._targets = Regions(targets, header, scratch) if targets else None
         self.faults: dict[int, InputError] = {}
         for source in filter(None, [self._targets, *self._sites, self._reference]):
             self.faults |= source.faults

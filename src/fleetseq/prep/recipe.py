@@ -70,7 +70,9 @@ class Recipe:
                 raise FleetseqError(f"prep: to align {sample.name!r}, set reference or bwa_index")
         if self.groups > 1 and not self.is_indexed:
             raise FleetseqError("prep: scatter needs sorting_order coordinate")
-        counting = {"bqsr": "table", "reference": self.reference} if self.counts else {}
+        counting: dict[str, Any] = (
+            {"bqsr": "table", "reference": self.reference} if self.counts else {}
+        )
         Options(**self._values, **counting)  # refuses what the command would
 
     def files(self, stage: str) -> dict[str, list[str]]:
@@ -130,7 +132,7 @@ def _further(key: str, value: Any) -> tuple[str, Any]:
 def bwa_command(lanes: Sequence[Lane], reads: Sequence[str], index: str) -> str:
     """A shell command that aligns the lanes in turn into one SAM stream, on $threads threads."""
     paths = iter(reads)
-    commands = []
+    commands: list[str] = []
     for lane in lanes:
         words = ["-K", "100000000", "-Y", "-R", lane.read_group]
         if not commands:  # the first header lists every read group, and the later ones are dropped

@@ -81,7 +81,7 @@ class Regions(Sites):
         contigs = fields["contig"].astype(np.int64) << 32
         first = np.searchsorted(self._ends, contigs + fields["position"], side="right")
         overlaps = self._starts[first] < contigs + np.minimum(batch.covered_ends(), 2**31)
-        return np.logical_and(overlaps, fields["flag"] & UNMAPPED == 0)
+        return np.asarray(overlaps & (fields["flag"] & UNMAPPED == 0), bool)
 
 
 class _Piece(NamedTuple):
