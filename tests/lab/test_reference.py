@@ -349,3 +349,12 @@ def test_the_real_gencode_annotation(real, tmp_path, caplog):
     bases = sum(len(transcript.sequence) for transcript in reference.transcripts)
     assert bases == sum(int(end) - int(start) + 1 for start, end in exons)
     assert "on sequences that" in caplog.text
+
+
+def test_a_transcript_that_the_map_lacks_stands_alone(tmp_path):
+    headers = [f">T{n} gene_id:G1 gene_name:ONE\nACGTACGT\n" for n in range(3)]
+    (tmp_path / "t.fa").write_text("".join(headers))
+    (tmp_path / "map.tsv").write_text("T0\tONE\nT1\tONE\n")
+    reference = load_reference(transcripts=tmp_path / "t.fa", genes=tmp_path / "map.tsv")
+    names = [reference.features[transcript.feature].name for transcript in reference.transcripts]
+    assert names == ["ONE", "ONE", "T2"]

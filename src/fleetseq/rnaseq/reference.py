@@ -166,6 +166,10 @@ def _apply_map(path: Path, entries: list[_Entry], own: list[_Entry]) -> None:
         )
     # A header completes the map only where, for all of a gene's transcripts, the two agree.
     disputed = {gene for number, gene in genes.items() if not _agree(gene, entries[number].gene)}
+    listed = {entries[number].name for number in genes}
+    for entry in own:
+        if entry.name not in listed:
+            entry.gene = None
     for number, gene in genes.items():
         header = entries[number].gene or Gene()
         known = gene if gene in disputed else header
