@@ -23,8 +23,13 @@ class Bench:
         self.reads = quote(str(folder / "reads.bam"))
 
     def run(self, command: str) -> Usage:
-        start = f"cd {quote(str(self.work))}; rm -f out.*; export FLEETSEQ_CACHE=cache"
-        return measure(f"{start}; {command}", self.work / "log", self.repeats)
+        """The median run. Each starts with the reads in the page cache and no writes pending."""
+        enter, log = f"cd {quote(str(self.work))}; export FLEETSEQ_CACHE=cache", self.work / "log"
+        runs = []
+        for _ in range(self.repeats):
+            measure(f"{enter}; rm -f out.*; sync; cat {self.reads} > /dev/null", log)
+            runs.append(measure(f"{enter}; {command}", log))
+        return sorted(runs, key=lambda run: run.wall)[len(runs) // 2]
 
     def prep(self, inputs: str, options: str, output: str = "out.bam") -> Usage:
         common = f"--threads {self.threads} --tmp-path . --timed"

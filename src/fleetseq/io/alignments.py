@@ -1,10 +1,11 @@
 """Read SAM, BAM or CRAM, from a file or a pipe, as batches of checked BAM records."""
 
+import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -67,7 +68,10 @@ def open_alignments(
     with ExitStack() as stack:
         piped = str(path) in STANDARD_INPUT
         name = "standard input" if piped else str(path)
-        stream = _Peeked(sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb")))
+        file = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))
+        with suppress(AttributeError, OSError):  # a hint, which macOS and pipes do not take
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_SEQUENTIAL)
+        stream = _Peeked(file)
         if stream.start.startswith(cram.MAGIC) and stream.start[4:5] < b"\t":
             if piped or not Path(path).is_file():
                 copy = stack.enter_context(tempfile.NamedTemporaryFile(dir=scratch))

@@ -1,7 +1,9 @@
 """Any number of records within a memory budget, sorted if wished, to be read again and again."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from itertools import chain
 
 import numpy as np
@@ -14,6 +16,7 @@ from fleetseq.prep.sort import BYTES_PER_RECORD, Order, merge, sort_in_threads
 
 MAX_RUNS = 64  # merged at once
 _FILES_IN_RUN = 2  # a file takes one write at a time
+_FRAMES_AHEAD = 3  # of each run, since a read waits its turn behind longer tasks
 _FRAMES_IN_BUDGET = 8 * MAX_RUNS
 _SMALLEST_FRAME, _LARGEST_FRAME = 4 << 10, 900 << 10
 
@@ -60,13 +63,13 @@ class _Run:
         return frame(buffer)[0]
 
     def __iter__(self) -> Iterator[Batch]:
-        reading = None
+        reading: deque[Future[Batch]] = deque()
         for place in self._frames:
-            ready, reading = reading, self._workers.submit(self._read, *place.tolist())
-            if ready:
-                yield ready.result()
-        if reading:
-            yield reading.result()
+            reading.append(self._workers.submit(self._read, *place.tolist()))
+            if len(reading) > _FRAMES_AHEAD:
+                yield reading.popleft().result()
+        while reading:
+            yield reading.popleft().result()
 
     def close(self) -> None:
         for file in self._files:
