@@ -58,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_stderr()
     if threading.current_thread() is threading.main_thread():
         # Unwinding, unlike the default action, removes scratch files and partial outputs.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        for stop in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         return module.run(args) or 0
     except FleetseqError as error:
