@@ -31,7 +31,7 @@ def main() -> None:
         )
         main_thread, total = map(float, Path(work, "times").read_text().split())
         stacks = [line.rpartition(" ") for line in Path(work, "stacks").read_text().splitlines()]
-        with_gil = sum(int(count) for stack, _, count in stacks if "_bootstrap (thr" in stack) / RATE
+        with_gil = sum(int(seen) for stack, _, seen in stacks if "_bootstrap (thr" in stack) / RATE
         print(f"All threads: {total:.1f} CPU s")
         print(f"The main thread: {main_thread:.2f} s. Other threads with the GIL: {with_gil:.2f} s")
         print(f"Serial share: {(main_thread + with_gil) / total:.1%}")
