@@ -109,7 +109,7 @@ def open_fleet():
 
 def log_fleet_usage():
     if FLEET:
-        from fleetseq.project.outcome import fleet_usage
+        from fleetseq.plan.after_run import fleet_usage
 
         if usage := fleet_usage([Path(RESULTS, "counts", name) for name in plates]):
             logger.info(usage)

@@ -26,19 +26,19 @@ class Workload:
 class Rates:
     """Core-seconds and bytes for each read pair, unless named otherwise.
 
-    The defaults stand where nothing is measured. They come from the benchmarks' plate and BAM.
+    The defaults stand where nothing is measured. They were measured on an AMD EPYC machine.
     """
 
-    count: float = 1.0e-6
-    inflate: float = 0.2e-6  # of the longer mate, which one thread must do alone
-    split: float = 0.5e-6
-    align: float = 0.6e-6
+    count: float = 1.3e-6
+    inflate: float = 0.22e-6  # of the longer mate, which one thread must do alone
+    split: float = 0.8e-6
+    align: float = 0.52e-6
     merge: float = 0.1e-6
-    fastq_bytes: float = 62
-    chunk_bytes: float = 18
-    hashed_bytes: float = 4
-    index_per_base: float = 1.0e-7
-    prep_per_byte: float = 5.0e-8
+    fastq_bytes: float = 61
+    chunk_bytes: float = 28
+    hashed_bytes: float = 1.7
+    index_per_base: float = 1.5e-8
+    prep_per_byte: float = 2.5e-8
 
     def with_bwa(self) -> "Rates":
         return replace(

@@ -10,7 +10,7 @@ from fleetseq.project.simulate import Simulation
 
 TITLE = "# The fleetseq demo, on simulated data."
 PLATES = {"plate1": 2, "plate2": 1}  # and their lanes
-READS_PER_PLATE = 120_000
+READS_PER_PLATE = 220_000
 
 DEMO_CONFIG = f"""\
 {TITLE}

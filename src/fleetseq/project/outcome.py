@@ -4,7 +4,6 @@ import json
 import logging
 import re
 from pathlib import Path
-from typing import Any
 
 from fleetseq.project.checks import in_config_terms
 from fleetseq.rnaseq.fates import COUNTED
@@ -23,7 +22,7 @@ def log_results(project: Path, since: float) -> None:
     for path in sorted(project.glob("results/counts/*/summary.json")):
         if path.stat().st_mtime < since:
             continue
-        summary, plate = _read(path), path.parent.name
+        summary, plate = json.loads(path.read_bytes()), path.parent.name
         counted = sum(summary["fates"][fate] for fate in COUNTED)
         share = counted / max(summary["reads"], 1)
         log.info(f"{plate}: {summary['reads']:,} reads, {share:.1%} of them assigned to a gene")
@@ -41,20 +40,3 @@ def log_failures(project: Path, since: float) -> None:
                 said.setdefault(error[1].strip(), path)
     for message, path in list(said.items())[:MAX_FAILURES]:
         log.error(f"{in_config_terms(message)}\n  (from {path})")
-
-
-def fleet_usage(plates: list[Path]) -> str | None:
-    """What the run that has just ended used and cost, beside the estimate."""
-    from fleetseq.fleet.usage import last_usage
-    from fleetseq.plan.spent import summarise
-
-    if (usage := last_usage()) is None:
-        return None
-    counted = [folder for folder in plates if (folder / "summary.json").exists()]
-    reads = sum(_read(folder / "summary.json")["reads"] for folder in counted)
-    wells = sum(len((folder / "wells.tsv").read_bytes().splitlines()) - 1 for folder in counted)
-    return summarise(usage, reads, wells)
-
-
-def _read(summary: Path) -> dict[str, Any]:
-    return dict(json.loads(summary.read_bytes()))
