@@ -23,6 +23,7 @@ from fleetseq.fleet import events, transfer
 from fleetseq.fleet.cache import INPUT_DATE, Cache
 from fleetseq.fleet.job import DONE, FAILED, RUNNING, Job, Result, cancel_marker, write_result
 from fleetseq.fleet.process import run_script
+from fleetseq.fleet.repeat import repeating
 from fleetseq.io import aws, s3
 
 CONSOLE_BYTES = 16_000
@@ -89,7 +90,7 @@ class _Attempt:
         self._folder = self.root.joinpath(*["work"] * (depth + 1))
 
     def run(self) -> Result:
-        with self._heartbeat():
+        with repeating(CANCEL_CHECK_SECONDS, self._heartbeat):
             with self._noting_problem():
                 if self._job.release != __version__:
                     raise FleetseqError(
@@ -184,28 +185,13 @@ class _Attempt:
         except (FleetseqError, OSError) as error:
             self._result.problem = self._result.problem or str(error)
 
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
+    def _heartbeat(self, tick: int) -> None:
         """Show that the job is alive and watch for its cancellation. Brief jobs need neither."""
-        ended = threading.Event()
-
-        def beat() -> None:
-            for tick in itertools.count():
-                if ended.wait(CANCEL_CHECK_SECONDS):
-                    return
-                with suppress(FleetseqError):
-                    if tick % CHECKS_PER_HEARTBEAT == 0:
-                        sign = f"{self._result.host} {time.time()}\n"
-                        s3.write(self._job.address.marker(RUNNING), sign.encode())
-                    self._cancelled = bool(s3.head(cancel_marker(self._job.address.run)))
-
-        thread = threading.Thread(target=beat, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            thread.join()
+        with suppress(FleetseqError):
+            if tick % CHECKS_PER_HEARTBEAT == 0:
+                sign = f"{self._result.host} {time.time()}\n"
+                s3.write(self._job.address.marker(RUNNING), sign.encode())
+            self._cancelled = bool(s3.head(cancel_marker(self._job.address.run)))
 
 
 def _sum_in_parallel(move: Callable[[str], int], paths: Iterable[str]) -> int:

@@ -5,7 +5,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from fleetseq import __version__
@@ -13,6 +13,7 @@ from fleetseq.errors import FleetseqError
 from fleetseq.fleet import events
 from fleetseq.fleet.job import FAILED, RETRYING, from_message
 from fleetseq.fleet.queues import Message, Queue
+from fleetseq.fleet.repeat import repeating
 from fleetseq.fleet.runner import HandedBack, Runner
 from fleetseq.fleet.stack import Stack
 from fleetseq.fleet.worker_config import Task, WorkerConfig
@@ -130,22 +131,14 @@ class _Pool:
         else:
             self._queue.hide(message, 0)
 
-    @contextmanager
-    def _kept_hidden(self, message: Message) -> Iterator[None]:
-        ended, seconds = threading.Event(), self._node.config.visibility
+    def _kept_hidden(self, message: Message) -> AbstractContextManager[None]:
+        seconds = self._node.config.visibility
 
-        def extend() -> None:
-            while not ended.wait(seconds / 3):
-                with self._logging_failure():
-                    self._queue.hide(message, round(seconds))
+        def extend(_tick: int) -> None:
+            with self._logging_failure():
+                self._queue.hide(message, round(seconds))
 
-        thread = threading.Thread(target=extend)
-        thread.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            thread.join()
+        return repeating(seconds / 3, extend)
 
     @contextmanager
     def _logging_failure(self) -> Iterator[None]:
