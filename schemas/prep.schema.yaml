@@ -20,7 +20,7 @@ properties:
     items: {type: string, x-file: true}
     default: []
   target_regions:
-    description: A BED file of the regions that recalibration learns from.
+    description: A BED file of the regions to recalibrate and keep; other reads are dropped.
     type: string
     x-file: true
   sorting_order:

@@ -1,6 +1,7 @@
 """Ways to run prep, to make its inputs, and to read its outputs with other code than its own."""
 
 import gzip
+import re
 
 import pysam
 
@@ -52,6 +53,11 @@ def reads(path, reference=None):
 
 def records(path, reference=None):
     return [read.to_string() for read in reads(path, reference)]
+
+
+def without_derived(lines):
+    """Records without the MD and NM tags, which reading CRAM makes from the reference."""
+    return [re.sub(r"\t(MD:Z|NM:i):\S+", "", one) for one in lines]
 
 
 def names(path):

@@ -80,6 +80,8 @@ def test_damaged_bam(dna, tmp_path, refused, name):
         (line(qualities="II"), "SEQ and QUAL"),
         (line(tags=["XB:B:c,300"]), "type B"),
         (line(tags=["XI:i:4294967296"]), "32-bit"),
+        (line(tags=["XH:H:ZZ"]), "does not suit"),
+        (line(bases="ACGTACGT1C"), "SEQ holds"),
         (line(name="n" * 255), "QNAME"),
         (HEADER, "a header line follows"),
         (line()[:-2], "seems cut"),
@@ -96,14 +98,17 @@ def test_a_gzip_that_holds_one_endless_line(tmp_path, refused):
     refused(source, blames=source, says="over the limit")
 
 
-def test_cram_that_is_cut_or_lacks_its_reference(dna, tmp_path, refused):
+@pytest.mark.slow
+def test_cram_that_is_cut_or_has_another_reference(dna, tmp_path, refused):
     cram = tmp_path / "in.cram"
     prep(dna / "reads.bam", cram, *SORT, "--reference", dna / "reference.fa")
     wrong = tmp_path / "wrong.fa"
     wrong.write_text((dna / "reference.fa").read_text().replace("ACG", "TTT"))
     refused(cram, "--reference", wrong, blames=cram, says="--reference")
-    refused(cram, blames=cram, says="--reference")
-    cram.write_bytes(cram.read_bytes()[:-38])
+    wrong.write_text(">chr1\nACGT\n")
+    words = ["--output-type", "cram", "--reference", wrong]
+    refused(dna / "reads.bam", *words, blames=wrong, says="contig chr")
+    cram.write_bytes(cram.read_bytes()[:-20])
     refused(cram, "--reference", dna / "reference.fa", blames=cram, says="cut short")
 
 
@@ -126,6 +131,8 @@ def at_other_places(vcf):
         ("known.vcf", lambda text: text + "chr3\t10500\t.\tA\tC\t.\t.\t.\n", "past the end"),
         ("known.vcf", lambda text: text + "chr3\t5\t.\tA", "fewer than 8"),
         ("known.vcf", lambda text: "", "is empty"),
+        ("known.vcf", lambda text: text[:40], "cut inside its header"),
+        ("known.vcf", lambda text: "chr1\tabc\tdef\nchr2\t0\t30\n", "line 1"),
         ("known.vcf", at_other_places, "REF bases differ"),
     ],
 )
@@ -135,6 +142,11 @@ def test_files_for_another_genome(dna, tmp_path, refused, name, change, says):
         (tmp_path / each).write_text(change(text) if each == name else text)
     words, *_ = chain(tmp_path, tmp_path / "out", "x")
     refused(dna / "reads.bam", *words, blames=tmp_path / name, says=says)
+
+
+def test_a_dictionary_with_other_lengths(dna, tmp_path, refused):
+    (path := tmp_path / "new.dict").write_text("@SQ\tSN:chr1\tLN:100\n")
+    refused(dna / "reads.bam", "--replace-reference-sequences", path, blames=path, says="100 bases")
 
 
 def test_a_contig_without_reads_may_differ(tmp_path):
@@ -201,6 +213,7 @@ def test_a_missing_group_is_noticed(dna, tmp_path, refused, capsys):
     refused(tmp_path / "split", blames="group-1.bam", says="group 2 is missing")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("memory", "says"), [("1M", "cannot write scratch files"), ("1G", "out.bam: cannot be written")]
 )
@@ -215,6 +228,7 @@ def test_a_disk_that_fills(dna, tmp_path, memory, says):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_scratch_and_no_result(tmp_path, number):
     words = [tmp_path / "out/out.bam", *SORT, "--memory", "1M", "--tmp-path", tmp_path / "scratch"]
@@ -227,6 +241,7 @@ def test_an_interrupted_run_leaves_no_scratch_and_no_result(tmp_path, number):
         child.stdin.flush()
         time.sleep(0.1)
         child.send_signal(number)
+        child.stdin.close()  # as when Ctrl-C also ends the aligner
         assert child.wait(60) in (128 + number, -signal.SIGKILL)
     assert not list((tmp_path / "scratch").iterdir())
     left = [path.name for path in (tmp_path / "out").iterdir()]

@@ -19,6 +19,7 @@ from prep.helpers import (
     run,
     tables_of,
     text_of,
+    without_derived,
 )
 
 SPELLINGS = {
@@ -167,19 +168,21 @@ def test_formats(case, data, tmp_path):
     if source.suffix in (".vcf", ".bed"):
         assert sum(len(spans) for _, spans in SpanReader(source)) == int(case["records"])
         return
-    reference = None if case["reference"] == "-" else folder / case["reference"]
-    words = ["--reference", reference] if reference else []
+    words = []
+    if case["reference"] != "-":  # a copy, since htslib writes an index beside it
+        words = ["--reference", shutil.copy(folder / case["reference"], tmp_path)]
     prep(source, tmp_path / "out.bam", *words)
     prep(tmp_path / "out.bam", tmp_path / "out.sam")
-    expected = records(source if case["expected_sam"] == "-" else folder / case["expected_sam"])
-    assert len(expected) == int(case["records"])
-    assert records(tmp_path / "out.sam") == expected
+    found = records(tmp_path / "out.sam")
+    assert len(found) == int(case["records"])
     if source.suffix == ".sam":  # htslib's SAM parser changes some flags, and prep must not
+        assert found == records(source)
         assert first_columns(tmp_path / "out.sam") == first_columns(source)
+    elif source.suffix == ".bam":
+        assert found == records(tmp_path / "out.bam") == records(source)
     else:
-        assert records(tmp_path / "out.bam") == expected
-    if reference:
+        assert without_derived(found) == without_derived(records(folder / case["expected_sam"]))
         prep(tmp_path / "out.sam", tmp_path / "out.cram", *words)
-        own = shutil.copy(reference, tmp_path)  # pysam writes an index beside it
-        found = pysam.view("-T", own, "--input-fmt-option", "decode_md=0", f"{tmp_path}/out.cram")
-        assert found.splitlines() == expected
+        assert pysam.view("-T", words[1], str(source)).splitlines() == found
+        again = pysam.view("-T", words[1], str(tmp_path / "out.cram")).splitlines()
+        assert without_derived(again) == without_derived(found)

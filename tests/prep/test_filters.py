@@ -70,7 +70,7 @@ def test_regions(tmp_path, bed):
     assert names(tmp_path / "out.sam") == ["101", "110", "292", "350", "400"]
 
 
-def test_target_regions_limit_the_counts_but_not_the_output(dna, tmp_path):
+def test_target_regions_limit_the_counts_and_the_output(dna, tmp_path):
     bed = tmp_path / "targets.bed"
     bed.write_text("chr2\t1000\t9000\n")
     common = ["--reference", dna / "reference.fa", "--known-sites", dna / "known.vcf", "--bqsr"]
@@ -78,7 +78,7 @@ def test_target_regions_limit_the_counts_but_not_the_output(dna, tmp_path):
     only = ["--filter-non-overlapping-reads", bed]
     prep(dna / "reads.bam", tmp_path / "b.bam", *only, *common, tmp_path / "b")
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
-    assert names(tmp_path / "a.bam") == names(dna / "reads.bam") != names(tmp_path / "b.bam")
+    assert names(tmp_path / "a.bam") == names(tmp_path / "b.bam") != names(dna / "reads.bam")
 
 
 @pytest.mark.parametrize(
@@ -156,8 +156,8 @@ def test_inputs_merge_with_their_headers(tmp_path):
 
 def test_sorted_inputs_stay_sorted(tmp_path):
     header = HEADER.replace("unsorted", "coordinate")
-    for name, starts in (("a", (1, 3)), ("b", (2, 4))):
-        write_sam(tmp_path / f"{name}.sam", [line(at, at=at) for at in starts], header)
+    for name, starts in (("a.sam", (1, 3)), ("b.SAM", (2, 4))):
+        write_sam(tmp_path / name, [line(at, at=at) for at in starts], header)
     prep(tmp_path, tmp_path / "out" / "all.bam", "--write-index")
     assert names(tmp_path / "out" / "all.bam") == list("1234")
 
@@ -228,6 +228,8 @@ def test_a_stream_plugin_sees_marked_sorted_reads(dna, tmp_path):
     [
         ("def f(header):\n return lambda read: 1 / 0", "bad.py, line 2: ZeroDivisionError"),
         ("def f(header):\n return lambda read: None", "must return True"),
+        ("def f(header):\n return lambda stream: (stream for _ in 'x')", "not generator"),
+        ("def f(header): exit(0)", "SystemExit"),
         ("def g(header): pass", "has no function f"),
         ("def f(:", "SyntaxError"),
     ],

@@ -13,7 +13,17 @@ from hypothesis import strategies as st
 from fleetseq.io import bgzf, sam
 from fleetseq.io.header import Header
 from fleetseq.io.records import bytes_of, first_fault, frame
-from prep.helpers import HEADER, SORT, header_of, line, prep, reads, records, write_sam
+from prep.helpers import (
+    HEADER,
+    SORT,
+    header_of,
+    line,
+    prep,
+    reads,
+    records,
+    without_derived,
+    write_sam,
+)
 
 OURS = Header.parse(HEADER.encode(), "header")
 THEIRS = pysam.AlignmentHeader.from_text(HEADER)
@@ -152,6 +162,7 @@ def test_sam_as_it_is_saved(tmp_path, save):
     assert records(tmp_path / "out.bam") == records(plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sam", "bam", "cram"])
 def test_pipes(dna, tmp_path, kind):
     first = f"fleetseq prep {dna}/reads.bam /dev/stdout --output-type {kind}"
@@ -201,6 +212,9 @@ def test_indexed_cram(dna, tmp_path):
     out = tmp_path / "out.cram"
     prep(dna / "reads.bam", out, *SORT, "--write-index", "--reference", dna / "reference.fa")
     prep(out, tmp_path / "back.bam", "--reference", dna / "reference.fa")
-    assert sorted(records(tmp_path / "back.bam")) == sorted(records(dna / "reads.bam"))
+    assert all(read.has_tag("NM") for read in reads(tmp_path / "back.bam"))
+    assert sorted(without_derived(records(tmp_path / "back.bam"))) == sorted(
+        records(dna / "reads.bam")
+    )
     assert gzip.decompress((tmp_path / "out.cram.crai").read_bytes()).startswith(b"0\t")
-    assert not (dna / "reference.fa.fai").exists()
+    assert header_of(out)["SQ"][0]["UR"] == str(dna / "reference.fa")

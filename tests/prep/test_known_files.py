@@ -57,7 +57,7 @@ def test_files_are_parsed_once_until_they_change(dna, tmp_path, table, monkeypat
     for path in cache.iterdir():
         path.write_bytes(path.read_bytes()[:-1])
     assert table(known) == expected
-    known.write_text("##fileformat=VCFv4.2\n")
+    known.write_text("##fileformat=VCFv4.2\n#CHROM\n")
     assert table(known) != expected
 
 

@@ -25,8 +25,8 @@ def test_a_read_group_for_each_lane_and_library(tmp_path):
     text = "Run 7\n\nSample Name;FASTQ 1;FASTQ 2;Library;BAM\ns;a;b;x\n;;\ns;c\nt;;;;t.bam\n"
     samples = samples_of(tmp_path, text)
     assert [(lane.reads, lane.read_group.split("\\t")[1:4]) for lane in samples["s"].lanes] == [
-        (("a", "b"), ["ID:s.x.1", "SM:s", "LB:x"]),
-        (("c",), ["ID:s.2", "SM:s", "LB:s"]),
+        (("a", "b"), ["ID:s.x.row1", "SM:s", "LB:x"]),
+        (("c",), ["ID:s.row2", "SM:s", "LB:s"]),
     ]
     assert samples["t"].files == ["t.bam"]
 
@@ -40,6 +40,8 @@ def test_a_read_group_for_each_lane_and_library(tmp_path):
         ("sample,r1,r2\ns,a,a", "listed twice"),
         ("sample,bam\ns,a\nS,b", "line 3: sample 'S' is 's'"),
         ("sample,bam\n../s,a", "cannot name a file"),
+        ("sample,r1,lib,lane\ns,a,x.1,2\ns,b,x,1.2", "another library"),
+        ("sample,bam\ns,a\ns,./a", "listed twice"),
         ("sample,bam\n,a", "no sample"),
         ("sample,bam\n", "lists no samples"),
     ],

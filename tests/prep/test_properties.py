@@ -153,3 +153,15 @@ def test_an_order_that_the_header_omits_is_found(tmp_path, tiny_batches, order):
     assert records(tmp_path / "again.sam") == records(tmp_path / "marked.sam")
     follow = [read for read in reads(tmp_path / "again.sam") if read.flag & 0x904]
     assert any(read.is_duplicate for read in follow) == (order == "queryname")
+
+
+@pytest.mark.parametrize("texts", [[], [line("a", tags=[]), line("b", tags=[])]])
+def test_the_whole_chain_without_reads_or_read_groups(tmp_path, texts):
+    random_reference(tmp_path, 0)
+    source = write_sam(tmp_path / "in.sam", texts, "@SQ\tSN:chr1\tLN:1000\n")
+    words, metrics, table = chain(tmp_path, tmp_path, "x")
+    prep(source, tmp_path / "out.bam", *words, "--write-index", "--quantize-levels", 4)
+    found = [(read.flag, read.query_qualities_str) for read in reads(tmp_path / "out.bam")]
+    assert found == [(0, "I" * 10), (1024, "I" * 10)][: len(texts)]
+    assert ("Unknown Library\t2\t0\t0\t0\t1\t" in metrics.read_text()) == bool(texts)
+    assert tables_of(table)["RecalTable0"] == []

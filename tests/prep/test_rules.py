@@ -61,8 +61,10 @@ def test_fused_and_scattered_rules_agree(project, dna, program):
         "Sample\tAlignments\tR1\tR2\tLane\tLibrary\nold\tdna/reads.cram\n"
         + "".join(f"{name}\t\tdna/L{n} R1.fq\tdna/L{n} R2.fq\tL{n}\tlib{n}\n" for n in "12")
     )
+    (project / "targets.bed").write_text("chr1\t0\t20000\nchr3\t500\t9000\n")
     settings = {
         "known_sites": ["dna/known.vcf"],
+        "target_regions": "targets.bed",
         "filter_plugins": ["plugins.py:few_clipped_bases"],
         "stream_plugins": ["plugins.py:usual_insert_sizes"],
         "options": {"tagging-policy": "All", "sqq": [10, 20, 30], "remove-optional-fields": "XS"},
@@ -82,7 +84,8 @@ def test_fused_and_scattered_rules_agree(project, dna, program):
     words += ["--tagging-policy", "All", "--sqq", "10,20,30"]
     words += ["--filter-plugin", project / "plugins.py:few_clipped_bases"]
     words += ["--stream-plugin", project / "plugins.py:usual_insert_sizes"]
-    prep(dna / "reads.bam", project / "direct.bam", *words)
+    words += ["--target-regions", project / "targets.bed"]
+    prep(project / "dna/reads.cram", project / "direct.bam", *words)
     assert fused["old"][".duplicate_metrics.txt"] == metrics.read_text()
     assert fused["old"][".recal.txt"] == table.read_text()
     assert fused["old"][".bam"] == records(project / "direct.bam")

@@ -20,6 +20,7 @@ def _listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     def comma_separated(text: str) -> list[Any]:
         if kind is Path and Path(text).exists():
             return [Path(text)]
+        text = text.strip("[]") if kind is int else text
         return [kind(item.strip()) for item in text.split(",") if item.strip()]
 
     return comma_separated
@@ -69,7 +70,7 @@ _SECTIONS: dict[str, list[tuple[Any, ...]]] = {
         ("bqsr_apply", "TABLE_OR_FOLDER", Path, "apply a saved report, or the sum of several"),
         ("reference", "FASTA", Path, "plain, bgzipped or .elfasta; also serves CRAM"),
         ("known_sites", "A,B", _listed(Path), "VCF, BED or .elsites, plain or compressed"),
-        ("target_regions", "BED", Path, "count only reads that overlap these regions"),
+        ("target_regions", "BED", Path, "count and write only the reads that overlap these"),
         ("max_cycle", "N", int, "the longest read"),
         ("mismatches_context_size", "N", int, "bases in a context"),
         ("low_quality_tail", "N", int, "read ends of this quality or less give no context"),
@@ -81,7 +82,7 @@ _SECTIONS: dict[str, list[tuple[Any, ...]]] = {
     ],
     "output and resources": [
         ("output_type", None, str, "by default, as the name ends; SAM for a pipe"),
-        ("compression_level", "N", int, "0 to 12 with libdeflate, in place of our faster encoder"),
+        ("compression_level", "N", int, "0 to 12 with libdeflate, in place of our own encoder"),
         ("write_index", "also write OUT.bai (.csi for huge contigs, .crai for CRAM)"),
         ("split_groups", "N", int, "write N groups of contigs in the folder OUT, for N jobs"),
         ("threads", "N", _count, "by default, every core"),
@@ -124,7 +125,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--log-path", metavar="DIR", type=Path, help="also keep the log there")
     for name in _IGNORED:
         parser.add_argument(name, help=argparse.SUPPRESS)
-    parser.add_argument("--single-end", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--bqsr-tablename-prefix", choices=["GATK"], help=argparse.SUPPRESS)
+    for name in ("--single-end", "--deterministic", "--mark-duplicates-deterministic"):
+        parser.add_argument(name, action="store_true", help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -12,7 +12,9 @@ cdef struct Field:
 
 cdef uint8_t BASE_CODES[256]
 cdef signed char OP_CODES[256]
-memset(BASE_CODES, 15, 256)
+memset(BASE_CODES, 0xFF, 256)
+for letter in [*range(65, 91), *range(97, 123), ord(".")]:
+    BASE_CODES[letter] = 15
 memset(OP_CODES, -1, 256)
 for code, letters in enumerate(zip(b"=ACMGRSVTWYHKDBN", b"=acmgrsvtwyhkdbn")):
     BASE_CODES[letters[0]] = BASE_CODES[letters[1]] = code
@@ -226,13 +228,18 @@ cdef const char* parse_sequence(Field bases, Field qualities, Record* record) no
     cdef uint8_t* out = bases_of(record)
     cdef const uint8_t* text = bases.start
     cdef Py_ssize_t index, length = record.length
-    cdef uint8_t highest = 0, quality
+    cdef uint8_t highest = 0, codes = 0, quality, first, second
     if bases.start == bases.end:
         return "SEQ is empty"
     for index in range(length // 2):
-        out[index] = BASE_CODES[text[2 * index]] << 4 | BASE_CODES[text[2 * index + 1]]
+        first, second = BASE_CODES[text[2 * index]], BASE_CODES[text[2 * index + 1]]
+        out[index] = first << 4 | second
+        codes |= first | second
     if length & 1:
         out[length // 2] = BASE_CODES[text[length - 1]] << 4
+        codes |= BASE_CODES[text[length - 1]]
+    if codes > 15:
+        return "SEQ holds something other than letters"
     out = qualities_of(record)
     if is_only(qualities, b"*"):
         memset(out, 0xFF, length)
@@ -249,6 +256,14 @@ cdef const char* parse_sequence(Field bases, Field qualities, Record* record) no
     return NULL
 
 
+cdef bint is_hexadecimal(Field field) noexcept nogil:
+    cdef Py_ssize_t index, size = field.end - field.start
+    for index in range(size):
+        if field.start[index] not in b"0123456789ABCDEFabcdef":
+            return False
+    return size % 2 == 0
+
+
 cdef const char* parse_tag(Field field, uint8_t** cursor) noexcept nogil:
     cdef uint8_t* out = cursor[0]
     cdef Py_ssize_t size = field.end - field.start - 5
@@ -259,7 +274,7 @@ cdef const char* parse_tag(Field field, uint8_t** cursor) noexcept nogil:
     memcpy(out, field.start, 2)
     kind = out[2] = field.start[3]
     field.start += 5
-    if kind == b"Z" or kind == b"H":
+    if kind == b"Z" or (kind == b"H" and is_hexadecimal(field)):
         memcpy(out + 3, field.start, size)
         out[3 + size] = 0
         size += 1

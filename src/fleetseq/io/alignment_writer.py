@@ -15,6 +15,7 @@ from fleetseq.io.records import Batch
 from fleetseq.io.sam import format_lines
 
 FORMATS = ("sam", "bam", "cram")
+INDEX_SUFFIXES = ("bai", "csi", "crai")
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
@@ -109,7 +110,7 @@ def write_alignments(
         elif index:
             _index_with_htslib(draft, index_draft, name)
         if not is_stream(path):
-            for old in ("bai", "csi", "crai"):  # an index of the file that is being replaced
+            for old in INDEX_SUFFIXES:  # an index of the file that is being replaced
                 Path(f"{path}.{old}").unlink(missing_ok=True)
 
 

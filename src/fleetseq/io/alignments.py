@@ -73,13 +73,11 @@ def open_alignments(
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_SEQUENTIAL)
         stream = _Peeked(file)
         if stream.start.startswith(cram.MAGIC) and stream.start[4:5] < b"\t":
-            if piped or not Path(path).is_file():
-                copy = stack.enter_context(tempfile.NamedTemporaryFile(dir=scratch))
-                shutil.copyfileobj(stream, copy, BATCH_BYTES)
-                copy.flush()
-                path = copy.name
-            cram.check_whole(Path(path), name)
-            decoder = cram.decoder(Path(path), name, reference, workers.threads)
+            if not file.seekable():  # its end is checked first
+                file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+                shutil.copyfileobj(stream, file, BATCH_BYTES)
+                file.flush()
+            decoder = cram.decoder(file, name, reference, workers.threads)
             stream = _Peeked(stack.enter_context(decoder))
         yield Alignments(_reader(stream, name, workers), workers)
 

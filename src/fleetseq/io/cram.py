@@ -20,20 +20,18 @@ _VIEW = (
 )
 
 
-def check_whole(path: Path, name: str) -> None:
-    with path.open("rb") as file:
-        version = tuple(file.read(6)[4:])
-        file.seek(max(0, path.stat().st_size - 38))
-        if version != (2, 0) and _END_MARK not in file.read():
-            raise InputError(name, "the file is cut short: it lacks the end-of-file container")
-
-
 @contextmanager
-def decoder(path: Path, name: str, reference: Path | None, threads: int) -> Iterator[IO[bytes]]:
-    """The file as a BAM stream."""
-    arguments = ["-u", "--input-fmt-option", "decode_md=0", str(path.absolute())]
+def decoder(
+    file: IO[bytes], name: str, reference: Path | None, threads: int
+) -> Iterator[IO[bytes]]:
+    """A file on disk as a BAM stream. As in samtools, MD and NM are made from the reference."""
+    version = tuple(os.pread(file.fileno(), 2, len(MAGIC)))
+    mark_at = os.fstat(file.fileno()).st_size - (29 if version >= (3, 0) else 21)
+    if version != (2, 0) and os.pread(file.fileno(), 4, max(0, mark_at)) != _END_MARK:
+        raise InputError(name, "the file is cut short: it lacks the end-of-file container")
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
     problem = "cannot decode this CRAM; is it whole, and is --reference the FASTA it was made with?"
-    with _view(arguments, name, problem, reference, threads, subprocess.PIPE) as child:
+    with _view(["-u"], name, problem, reference, threads, file, subprocess.PIPE) as child:
         assert child.stdout
         yield child.stdout
 
@@ -43,12 +41,9 @@ def encoder(
     output: IO[bytes], name: str, reference: Path | None, threads: int
 ) -> Iterator[IO[bytes]]:
     """A stream for BAM, which reaches `output` as CRAM."""
-    arguments = [
-        "-O",
-        "cram,version=3.0,store_md=1,store_nm=1" + ",no_ref=1" * (not reference),
-        "-",
-    ]
-    with _view(arguments, name, "cannot write CRAM", reference, threads, output) as child:
+    arguments = ["-O", "cram,version=3.0,store_md=1,store_nm=1" + ",no_ref=1" * (not reference)]
+    problem = "cannot write CRAM"
+    with _view(arguments, name, problem, reference, threads, subprocess.PIPE, output) as child:
         assert child.stdin
         yield child.stdin
 
@@ -60,19 +55,22 @@ def _view(
     problem: str,
     reference: Path | None,
     threads: int,
+    source: int | IO[bytes],
     output: int | IO[bytes],
 ) -> Iterator[subprocess.Popen[bytes]]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         if reference:
-            arguments = ["-T", str(_indexable(reference, Path(folder))), *arguments]
+            # A new file's header records the reference's path, so that must be the lasting one.
+            lasting = source == subprocess.PIPE and os.access(reference.parent, os.W_OK)
+            path = reference.absolute() if lasting else _indexable(reference, Path(folder))
+            arguments = ["-T", str(path), *arguments]
         child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _VIEW, "--no-PG", "-@", str(threads - 1), *arguments],
-            stdin=subprocess.PIPE,
+            [sys.executable, "-P", "-c", _VIEW, "--no-PG", "-@", str(threads - 1), *arguments, "-"],
+            stdin=source,
             stdout=output,
             stderr=log,
             env={"REF_PATH": folder} | dict(os.environ),  # without it, htslib asks a web server
         )
-        assert child.stdin
 
         def check() -> None:
             if child.returncode:
@@ -83,7 +81,8 @@ def _view(
 
         try:
             yield child
-            child.stdin.close()
+            if child.stdin:
+                child.stdin.close()
             if not (child.stdout and child.stdout.read(1)):  # or else only the header was wanted
                 child.wait()
             check()

@@ -23,6 +23,7 @@ _VCF_CONTIG = re.compile(rb"^##contig=<(.*)>", re.MULTILINE)
 _LIST_CONTIG = re.compile(rb"^@SQ\tSN:(\S+)\tLN:(\d{1,18})", re.MULTILINE)
 _VCF_BASE = re.compile(rb"^([^#\t\n]+)\t(\d{1,9})\t[^\t\n]*\t([ACGT])\t", re.MULTILINE)
 _BED_NOTE = re.compile(rb"^(?=(?:track|browser)\s)", re.MULTILINE)
+_LIKE_DATA = re.compile(rb"\d[\t:-]\d|^(?:chr)?(?:\d+|[XYM]|MT)[\t,;]|^chr\d+ ")
 _SAMPLED_BASES = 1000
 
 
@@ -53,6 +54,8 @@ class SpanReader:
         kind = _kind_of(first)
         if kind == _Kind.BED:
             first = _BED_NOTE.sub(b"#", _tidied(first) if is_small else first)
+        if kind == _Kind.VCF and is_small and not re.search(rb"(?m)^(?:#CHROM|[^#\s])", first):
+            raise InputError(self.path, "the file is cut inside its header; copy it again")
         before = 0
         for text in self._whole_lines(chain([first], blocks, [b"\n"])):
             self._note_reference(text, kind)
@@ -121,6 +124,6 @@ def _tidied(text: bytes) -> bytes:
             cells = [word.strip(b'"') for word in words]
         has_position = any(re.fullmatch(rb"[-+\d.,eE ']*\d", cell) for cell in cells[1:3])
         started |= has_position and not cells[0].startswith(b"#") and len(cells) >= 3
-        is_title = not started and not re.search(rb"\d[\t:-]\d", line)
+        is_title = not started and not _LIKE_DATA.search(line)
         lines[number] = b"#" * is_title + b"\t".join(cells) if any(cells) else b""
     return b"\n".join(lines) if started else text

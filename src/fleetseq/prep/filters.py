@@ -57,6 +57,7 @@ def early_steps(
         with open_alignments(path, workers, reference=options.reference) as source:
             new = header.with_lines("SQ", source.header.lines_of("SQ"))
         _check_dictionary(path, header, new)
+        steps += refusing(header, _other_lengths(path, header, new))
         steps.append(renumbering(header, new, keep_unplaced=False))
         header = new
     if options.replace_read_group is not None:
@@ -147,7 +148,7 @@ def _read_group(text: str) -> dict[str, str]:
     cells = re.split(r"\t+" if "\t" in text else r" +(?=[A-Za-z][A-Za-z0-9]:)", text)
     fields = {cell[:2]: cell[3:] for cell in cells}
     is_valid = all(re.fullmatch(f"{TAG.pattern}:.+", cell) and cell.isprintable() for cell in cells)
-    if not is_valid or "ID" not in fields or len(fields) < len(cells):
+    if not is_valid or " " in fields.get("ID", " ") or len(fields) < len(cells):
         example = '"ID:group1 LB:lib1 PL:illumina PU:unit1 SM:sample1"'
         raise FleetseqError(f"--replace-read-group takes text such as {example}, not {text!r}")
     return {"ID": fields["ID"]} | fields
@@ -162,6 +163,17 @@ def _check_dictionary(path: Path, old: Header, new: Header) -> None:
         name = (respelled or old.names)[0]
         problem = f"has other contig names than the alignments, such as their {name}"
         raise InputError(path, f"{problem}, and the reads there would be lost")
+
+
+def _other_lengths(path: Path, old: Header, new: Header) -> dict[int, InputError]:
+    lengths = dict(zip(new.names, new.lengths, strict=True))
+    return {
+        number: InputError(
+            path, f"contig {name} has {own:,} bases here but {length:,} in the reads"
+        )
+        for number, (name, length) in enumerate(zip(old.names, old.lengths, strict=True))
+        if (own := lengths.get(name, length)) != length
+    }
 
 
 def _cleaner(header: Header) -> Step:
@@ -185,7 +197,9 @@ def _cleaner(header: Header) -> Step:
         fields = fields_of(batch)
         fields["mapping_quality"][fields["flag"] & UNMAPPED > 0] = 0
         edit.write_fields(batch, fields)
+        # A mate may overhang if it starts near the end, or if the template reaches there.
         mate_room = lengths[fields["mate_contig"]] - fields["mate_position"]
+        mate_room -= np.abs(fields["template_length"].astype(np.int64))
         suspects = (batch.covered_ends() > lengths[fields["contig"]]) | (mate_room < 1000)
         parts = []
         start = 0

@@ -24,13 +24,18 @@ def expand(inputs: Sequence[Path | str]) -> list[Path]:
     for path in map(Path, inputs):
         if not path.is_dir():
             paths.append(path)
-        elif found := sorted(file for file in path.iterdir() if file.suffix[1:] in FORMATS):
+        elif found := sorted(file for file in path.iterdir() if _is_alignment(file)):
             paths += found
         else:
             raise InputError(path, "is a folder with no .sam, .bam or .cram file")
     if not paths:
         raise FleetseqError("there is no input")
     return paths
+
+
+def _is_alignment(path: Path) -> bool:
+    name = path.name.lower()
+    return not name.startswith(".") and name.removesuffix(".gz").rpartition(".")[2] in FORMATS
 
 
 class Inputs:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.alignment_writer import (
+    INDEX_SUFFIXES,
     AlignmentWriter,
     Encoded,
     format_of,
@@ -20,6 +21,7 @@ from fleetseq.io.header import Header, to_bytes
 from fleetseq.io.records import Batch
 from fleetseq.prep import groups
 from fleetseq.prep.options import Options
+from fleetseq.prep.plugins import file_of
 
 
 def group_paths(folder: Path, total: int) -> list[Path]:
@@ -39,8 +41,13 @@ def check_paths(inputs: list[Path], output: Path, options: Options) -> None:
         options.replace_reference_sequences,
         options.bqsr_apply,
     ]
+    named = [
+        one for one in (*options.filter_plugins, *options.stream_plugins) if isinstance(one, str)
+    ]
+    others += map(Path, filter(None, map(file_of, named)))
+    indexes = [Path(f"{output}.{suffix}") for suffix in INDEX_SUFFIXES]
     reports = filter(None, [options.mark_optical_duplicates, options.new_table])
-    refuse_overwriting([*inputs, *filter(None, others)], [*alignments, *reports])
+    refuse_overwriting([*inputs, *filter(None, others)], [*alignments, *indexes, *reports])
 
 
 def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
@@ -67,8 +74,8 @@ def _identity(path: Path) -> object:
 class Outputs:
     def __init__(self, path: Path, options: Options, stack: ExitStack) -> None:
         self._path, self._options = path, options
-        self._kind = "bam" if options.split_groups else options.output_type or format_of(path)
-        if options.write_index and (self._kind == "sam" or is_stream(path)):
+        self.kind = "bam" if options.split_groups else options.output_type or format_of(path)
+        if options.write_index and (self.kind == "sam" or is_stream(path)):
             raise FleetseqError("--write-index needs a BAM or CRAM file as the output")
         self._stack = stack.enter_context(ExitStack())
         self._writers: list[AlignmentWriter] = []
@@ -96,7 +103,7 @@ class Outputs:
             writer = write_alignments(
                 path,
                 own,
-                self._kind,
+                self.kind,
                 level=options.compression_level,
                 index=options.write_index,
                 reference=options.reference,

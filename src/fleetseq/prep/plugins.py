@@ -140,7 +140,9 @@ class Loaded:
             yield
         except (FleetseqError, MemoryError):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            if isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
+                raise  # a signal, and not the plug-in's doing
             ours = str(Path(__file__).parents[1])
             frames = traceback.extract_tb(error.__traceback__)[2:]
             own = [frame for frame in frames if not frame.filename.startswith((ours, "<"))]
@@ -166,8 +168,9 @@ def _import(plugin: str) -> Any:
 
 
 def _verdict(answer: object) -> bool:
-    if answer is None:  # a forgotten return would otherwise drop every read
-        raise TypeError("a filter must return True to keep a read or False to drop it, not None")
+    if not isinstance(answer, int | np.bool_ | np.integer):  # such as a forgotten return
+        kind = type(answer).__name__
+        raise TypeError(f"a filter must return True to keep a read or False to drop it, not {kind}")
     return bool(answer)
 
 

@@ -18,7 +18,7 @@ from fleetseq.prep.read import Read
 from fleetseq.prep.recal_table import MISMATCH, MODEL, Count, RecalTable, empirical_qualities
 from fleetseq.prep.reference import Reference
 from fleetseq.prep.scratch import Scratch
-from fleetseq.prep.sites import Regions, Sites
+from fleetseq.prep.sites import Sites
 
 _COLUMNS = 96  # of the kernels' tables: one for each quality, and some to spare
 log = logging.getLogger(__name__)
@@ -48,11 +48,10 @@ class Counter:
         self._header = header
         self._reference = Reference(options.reference, header, scratch)
         self._sites = [Sites(path, header, scratch) for path in options.known_sites]
-        targets = options.target_regions
-        self._targets = Regions(targets, header, scratch) if targets else None
         self.faults: dict[int, InputError] = {}
-        for source in filter(None, [self._targets, *self._sites, self._reference]):
+        for source in self._sites:
             self.faults |= source.faults
+        self.faults |= self._reference.faults
         for sites in self._sites if not self.faults else []:
             sites.check_bases(self._reference)
         if not self._sites:
@@ -76,9 +75,8 @@ class Counter:
                 reference.lengths,
                 [sites.spans for sites in self._sites],
             )
-        wanted = batch.select(self._targets.overlap(batch)) if self._targets else batch
-        if (index := self._counters[thread].add(wanted)) is not None:
-            problem = _too_long(wanted, index, self._header, self._model["max_cycle"])
+        if (index := self._counters[thread].add(batch)) is not None:
+            problem = _too_long(batch, index, self._header, self._model["max_cycle"])
             raise FleetseqError(f"{problem}; raise --max-cycle")
         for packed in (reference.packed, *(sites.packed for sites in self._sites)):
             packed.release()

@@ -27,7 +27,7 @@ STAGES = {
     "split": _SPLITTING,
     "markdup": MARKING,
     "bqsr": (*COUNTING, "target_regions", "use_original_qualities"),
-    "apply": (*APPLYING, "use_original_qualities", "bqsr_apply"),
+    "apply": (*APPLYING, "target_regions", "use_original_qualities", "bqsr_apply"),
     "merge": _MERGING,
     "fused": tuple(field.name for field in fields(Options)),
 }

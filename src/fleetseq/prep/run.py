@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from fleetseq import __version__
-from fleetseq.errors import FleetseqError
+from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.header import Header, format_line
 from fleetseq.io.records import Batch, fields_of, in_whole_groups
 from fleetseq.prep import filters, plugins
@@ -27,6 +27,8 @@ from fleetseq.prep.options import Options
 from fleetseq.prep.outputs import Outputs, check_paths
 from fleetseq.prep.recal_report import format_report, read_reports
 from fleetseq.prep.recalibrate import Applier, Counter
+from fleetseq.prep.reference import Reference
+from fleetseq.prep.sites import Regions
 from fleetseq.prep.sort import Order, last_name_start
 from fleetseq.prep.store import Store
 
@@ -56,13 +58,13 @@ def prep(
         resources = stack.enter_context(resources_for(options))
         source = Inputs(paths, options, resources.workers, stack)
         command = ["fleetseq", "prep", *map(str, paths), str(output), *options.words()]
-        _Run(source, options, resources, command).write_to(outputs)
+        _Run(source, options, resources, command, outputs.kind).write_to(outputs)
         return Outcome(source.count, outputs.records, resources.scratch.written)
 
 
 class _Run:
     def __init__(
-        self, source: Inputs, options: Options, resources: Resources, command: Sequence[str]
+        self, source: Inputs, options: Options, resources: Resources, command: list[str], kind: str
     ) -> None:
         self._source, self._options, self._resources = source, options, resources
         self._workers = resources.workers
@@ -81,17 +83,27 @@ class _Run:
         self._grouped = False
         # Guests serve only to mark duplicates, so any step from there on leaves them out.
         is_late = options.marks or options.new_table or options.bqsr_apply or self._streams
-        self._hosts: list[Step] = []
+        self._scope: list[Step] = []  # leaves the reads to recalibrate and write
         if source.group and is_late:
-            self._hosts.append(partial(without_guests, contigs=home))
+            self._scope.append(partial(without_guests, contigs=home))
         if source.group and options.marks and header.sort_order != "coordinate":
             raise FleetseqError("to mark a group of contigs, add --sorting-order coordinate")
 
+        faults: dict[int, InputError] = {}
+        if options.target_regions:
+            targets = Regions(options.target_regions, header, resources.scratch)
+            self._scope.append(lambda batch: batch.select(targets.overlap(batch)))
+            faults |= targets.faults
         self._counter = Counter(header, options, resources.scratch) if options.new_table else None
         if self._counter:
-            self._early += filters.refusing(header, self._counter.faults)
+            faults |= self._counter.faults
+        elif options.reference and kind == "cram":  # htslib would only warn
+            faults |= Reference(options.reference, header, resources.scratch).faults
+        self._checks = filters.refusing(header, faults)
         self._late = filters.late_steps(options)
         if path := options.bqsr_apply:
+            if options.known_sites:
+                log.warning("--known-sites has no effect on a saved report")
             self._late.insert(0, Applier(read_reports(path), path, header, options))
 
     def write_to(self, outputs: Outputs) -> None:
@@ -125,7 +137,7 @@ class _Run:
         return Store(self._order, resources.for_reads, resources.scratch, self._workers)
 
     def _filtered(self) -> Iterator[Batch]:
-        last = [self._duplicates.prepare] if self._duplicates else []
+        last = self._checks + ([self._duplicates.prepare] if self._duplicates else [])
         if not self._filters:
             return self._source.batches(chained([*self._early, *last]))
         own = chained([*(plugin.filter for plugin in self._filters), *last])
@@ -154,7 +166,7 @@ class _Run:
         assert self._counter
         if self._duplicates:
             self._duplicates.flag(*numbered)
-        self._counter.add(chained(self._hosts)(numbered[1]))
+        self._counter.add(chained(self._scope)(numbered[1]))
 
     def _finish_table(self, outputs: Outputs) -> None:
         assert self._counter
@@ -168,7 +180,7 @@ class _Run:
         batch = batch.copy()  # changes go to a copy, which is also in cache from here on
         if self._duplicates:
             batch = self._duplicates.mark(first, batch)
-        return chained([*self._hosts, *self._late])(batch)
+        return chained([*self._scope, *self._late])(batch)
 
     def _write(self, batches: Iterable[Batch], outputs: Outputs) -> None:
         stream = self._workers.stream
@@ -218,7 +230,9 @@ def _ordered(header: Header, source: Inputs, options: Options) -> tuple[Header, 
         n for n in source.header.names if n in kept
     ]
     disturbed = source.interleave or (moved and header.sort_order == "coordinate")
-    return header, _ORDERS.get(header.sort_order) if disturbed else None
+    if disturbed and header.sort_order in _ORDERS:  # our sort, so any stated sub-order goes
+        return header.with_order(header.sort_order), _ORDERS[header.sort_order]
+    return header, None
 
 
 def _is_by_position(batches: Iterable[Batch]) -> bool:

@@ -1,6 +1,8 @@
 """The sheet of DNA samples: a row for each alignment file, or each lane of FASTQ."""
 
 import difflib
+import logging
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -10,13 +12,15 @@ from fleetseq.io.tables import Row, Table, header_key, read_table
 
 MAX_SHEET_BYTES = 16 << 20
 MAX_NAME_BYTES = 150
+log = logging.getLogger(__name__)
 _SPELLINGS = {
     "sample": ("sample", "samplename", "sampleid", "sm"),
     "alignments": ("alignments", "alignment", "bam", "cram", "sam"),
-    "r1": ("r1", "read1", "fastq1", "fq1"),
-    "r2": ("r2", "read2", "fastq2", "fq2"),
+    "r1": ("r1", "read1", "fastq1", "fq1", "r1path", "r1file"),
+    "r2": ("r2", "read2", "fastq2", "fq2", "r2path", "r2file"),
     "lane": ("lane", "unit"),
-    "library": ("library", "libraryname", "libraryid", "lb"),
+    "flowcell": ("flowcell", "flowcellid"),
+    "library": ("library", "libraryname", "libraryid", "lib", "lb"),
     "platform": ("platform", "pl"),
 }
 _COLUMNS = {spelling: column for column, own in _SPELLINGS.items() for spelling in own}
@@ -74,6 +78,8 @@ def _header(table: Table) -> tuple[Row, dict[str, int]]:
             if header_key(cell) not in _COLUMNS:
                 problem = f"column {cell!r} is not known; did you mean {_COLUMNS[guess]!r}?"
                 raise table.error(problem, header)
+    if unused := [cell for cell in header.cells if cell and header_key(cell) not in _COLUMNS]:
+        log.warning(f"{table.path}: these columns are not used: {', '.join(unused)}")
     if "sample" not in columns or not columns.keys() & {"alignments", "r1"}:
         problem = "needs a header with the columns sample and alignments, or sample, r1 and r2"
         raise table.error(problem, header)
@@ -93,16 +99,20 @@ def _add(sample: Sample, values: dict[str, str]) -> str | None:
         return f"sample {name!r} cannot name a file; shorten it, and leave out / \\ {{ }} and < >"
     if given not in (["alignments"], ["r1"], ["r1", "r2"]):
         return "a row needs either alignments, or r1 and (for pairs) r2"
-    if len({*paths, *sample.files}) < len(paths) + len(sample.files):
+    if len(set(map(os.path.normpath, paths + sample.files))) < len(paths) + len(sample.files):
         return f"a file is listed twice for sample {name!r}; list it once"
     if given == ["alignments"]:
         sample.alignments += paths
         return None
-    library, lane = values.get("library", name), values.get("lane", str(len(sample.lanes) + 1))
+    library, lane = values.get("library", name), values.get("lane", f"row{len(sample.lanes) + 1}")
+    lane = f"{values['flowcell']}.{lane}" if "flowcell" in values else lane
     platform = values.get("platform", "ILLUMINA").upper()
     if "\\" in library + lane + platform:
         return "a library, lane or platform cannot hold a backslash"
     unit = ".".join([*dict.fromkeys([name, library]), lane])
     fields = f"ID:{unit}", f"SM:{name}", f"LB:{library}", f"PL:{platform}", f"PU:{unit}"
-    sample.lanes.append(Lane(tuple(paths), "\\t".join(["@RG", *fields])))
+    line = "\\t".join(["@RG", *fields])
+    if any(f"\\tID:{unit}\\t" in other.read_group != line for other in sample.lanes):
+        return f"an earlier row has read group {unit} too, but another library or platform"
+    sample.lanes.append(Lane(tuple(paths), line))
     return None
