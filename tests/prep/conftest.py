@@ -10,6 +10,12 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture(autouse=True)
+def offline(tmp_path, monkeypatch):
+    """Without this, htslib would ask a web server for any reference that a CRAM file lacks."""
+    monkeypatch.setenv("REF_PATH", str(tmp_path))
+
+
 @pytest.fixture(scope="session")
 def dna(tmp_path_factory):
     """A folder with reads.bam, reference.fa and known.vcf."""
