@@ -1,7 +1,6 @@
 """Read SAM, BAM or CRAM, from a file or a pipe, as batches of checked BAM records."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -75,7 +74,7 @@ def open_alignments(
         if stream.start.startswith(cram.MAGIC) and stream.start[4:5] < b"\t":
             if not file.seekable():  # its end is checked first
                 file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
-                shutil.copyfileobj(stream, file, BATCH_BYTES)
+                file.writelines(iter(lambda: stream.read(BATCH_BYTES), b""))
                 file.flush()
             decoder = cram.decoder(file, name, reference, workers.threads)
             stream = _Peeked(stack.enter_context(decoder))
