@@ -80,6 +80,14 @@ def test_a_disk_that_takes_no_more_is_a_clear_error(plate, tmp_path, memory):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_terminal_gets_a_progress_bar(plate, tmp_path):
+    screen, terminal = os.openpty()
+    subprocess.run(count_command(plate, tmp_path), stderr=terminal, check=True)
+    os.close(terminal)
+    with os.fdopen(screen, "rb", buffering=0) as shown:
+        assert b"%|" in shown.read(4096)
+
+
 def test_an_output_that_cannot_be_made_is_refused(plate, capsys):
     assert plate.count(*plate.reads, "-o", plate.sheet / "out") == 1
     assert "cannot be written" in capsys.readouterr().err

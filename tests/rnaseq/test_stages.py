@@ -192,6 +192,37 @@ def test_a_header_that_makes_no_sense_is_refused(plate, tmp_path, capsys, place,
     assert "cut or corrupt" in capsys.readouterr().err
 
 
+def test_the_users_files_are_never_overwritten(plate, tmp_path, capsys):
+    sheet = shutil.copy(plate.sheet, tmp_path / "wells.tsv")
+    ((hashed, _),) = scatter(plate, tmp_path, 5000, 1)
+    before, chunk = contents(tmp_path), tmp_path / "lane0/chunk-00000.fsc"
+    library = [*plate.library, "--barcodes", sheet, "-o", tmp_path, *plate.reads]
+    assert plate.run("count", "--index", plate.index, *library) == 1
+    assert plate.run("demultiplex", *library) == 1
+    assert plate.run("merge", "--index", plate.index, "-o", tmp_path, hashed) == 1
+    assert capsys.readouterr().err.count("would be overwritten") == 3
+    assert plate.run("align", "--index", plate.index, "-o", chunk, chunk) == 1
+    assert plate.run("merge", "--partial", "-o", hashed, hashed) == 1
+    assert contents(tmp_path) == before
+
+
+def test_dge_files_follow_the_gene_map_and_go_with_their_run(tmp_path):
+    rng = random.Random(1)
+    genes = {name: bases(rng, 60) for name in ("GFP", "T1", "T2")}
+    bench = Bench(tmp_path, {"G": ["ACGT"]})
+    (tmp_path / "t.fa").write_text("".join(f">{name}\n{read}\n" for name, read in genes.items()))
+    (tmp_path / "map").write_text("transcript\tgene\nGFP\tGFP\nT1\tONE\n")
+    reference = ["--transcripts", tmp_path / "t.fa", "--genes", tmp_path / "map"]
+    assert bench.run("index", *reference, "-o", bench.index) == 0
+    lane = bench.lane([("ACGTACGGGGGTTTTT", read) for read in genes.values()])
+    assert bench.count(*lane, "--rules", "dge") == 0
+    assert list(matrix(bench.out / "out.unq.refseq.umi.dat").index) == ["GFP", "ONE"]
+    assert (bench.out / "out.unq.unknown_list.dat").read_text() == "T2\n"
+    assert len(list(bench.out.glob("*.dat"))) == 14
+    assert bench.count(*lane) == 0
+    assert not list(bench.out.glob("*.dat"))
+
+
 def test_splitting_again_leaves_no_stale_chunk(plate, tmp_path):
     for chunk_reads in (200, 1500):
         options = [*plate.library, "--chunk-reads", chunk_reads]

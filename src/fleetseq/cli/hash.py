@@ -1,11 +1,12 @@
 """Turn alignments to the transcriptome, or to a genome with gene tags, into hashed records."""
 
 import argparse
+from pathlib import Path
 
 from fleetseq.cli import counting
 from fleetseq.rnaseq.align import new_store
 from fleetseq.rnaseq.catalog import Catalog
-from fleetseq.rnaseq.hashed import write_hashed
+from fleetseq.rnaseq.hashed import spare_inputs, write_hashed
 from fleetseq.rnaseq.sam import hash_file
 
 
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     catalog, budget = Catalog(args.index), counting.budget_of(args)
+    spare_inputs(args.output, [Path(args.alignments), args.barcodes])
     library = counting.library_of(args)
     with new_store(library, catalog, "external", args.per_position, budget) as store:
         hash_file(args.alignments, catalog, store, budget.threads)

@@ -23,5 +23,7 @@ class Hasher:
         tag_mate: int,
         by_gene: bool,
         scattered_is_fault: bool,
+        trim: bool,
+        min_length: int,
     ) -> None: ...
     def hash(self, batch: Batch) -> None: ...

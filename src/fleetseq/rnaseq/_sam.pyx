@@ -8,16 +8,21 @@ from libc.string cimport memcpy, memset, strchr, strcspn, strlen
 from fleetseq.io cimport _records as bam
 from fleetseq.io._records cimport Batch, Names, Record, find_name, find_number, find_text
 from fleetseq.rnaseq._bases cimport (
-    ANTISENSE, NO_FEATURE, REPETITIVE, UNDECIDED, UNMAPPED, Tags,
+    ANTISENSE, MAX_READ, NO_FEATURE, REPETITIVE, TOO_SHORT, UNDECIDED, UNMAPPED, Sequence, Tags,
+    encode,
 )
 from fleetseq.rnaseq._recorder cimport (
     CLIP_MISMATCH, Hit, Hits, Recorder, edit_limit, lowest_cost, push,
 )
 from fleetseq.rnaseq._tags cimport TagReader
+from fleetseq.rnaseq._trim cimport trimmed_length
 
 # In the order of sam.FAULTS.
 cdef enum Fault:
     SOUND, NO_TAGS, UNKNOWN_GENE, UNKNOWN_TRANSCRIPT, SCATTERED
+
+cdef enum:
+    HOPELESS = 1 << 20  # edits
 
 cdef struct Field:
     const uint8_t *text
@@ -64,6 +69,21 @@ cdef inline int base_at(Record *record, Py_ssize_t at) noexcept nogil:
     return bam.bases_of(record)[at >> 1] >> (0 if at & 1 else 4) & 15
 
 
+cdef int length_after_trimming(Record *record) noexcept nogil:
+    cdef uint8_t letters[MAX_READ]
+    cdef Sequence read
+    cdef int at, length = record.length
+    if length > MAX_READ:
+        return length
+    for at in range(length):
+        if record.flag & bam.REVERSE:
+            letters[length - 1 - at] = (<const char *>b"NTGNCNNNANNNNNNN")[base_at(record, at)]
+        else:
+            letters[at] = (<const char *>b"NACNGNNNTNNNNNNN")[base_at(record, at)]
+    encode(letters, length, &read)
+    return trimmed_length(&read)
+
+
 cdef int poly_a_ends(Record *record, int run) noexcept nogil:
     """As Recorder.settle wants them. SAM holds the read as it lies on the transcript."""
     cdef int ending = 0, starting = 0
@@ -79,15 +99,15 @@ cdef int poly_a_ends(Record *record, int run) noexcept nogil:
 
 @cython.final
 cdef class Hasher:
-    """`places` has a row for each contig: its transcript (or -1), feature and offset."""
+    """`places` has a row for each contig: its transcript (or -1), feature, offset and length."""
 
     cdef TagReader reader
     cdef Recorder recorder
     cdef Names contigs, genes
     cdef const int64_t[:, ::1] places
     cdef const int64_t[::1] gene_features
-    cdef int tag_mate_flag, length
-    cdef bint by_gene, scattered_is_fault, other_strand
+    cdef int tag_mate_flag, length, min_length
+    cdef bint trim, by_gene, scattered_is_fault, other_strand
     cdef Hits whole, clipped
     cdef readonly int fault
     cdef readonly Py_ssize_t faulty, reads, with_gene
@@ -95,8 +115,9 @@ cdef class Hasher:
     def __init__(
         self, TagReader reader, Recorder recorder, Names contigs, const int64_t[:, ::1] places,
         Names genes, const int64_t[::1] gene_features, int tag_mate, bint by_gene,
-        bint scattered_is_fault,
+        bint scattered_is_fault, bint trim, int min_length,
     ):
+        self.trim, self.min_length = trim, min_length
         self.reader, self.recorder, self.contigs, self.places = reader, recorder, contigs, places
         self.genes, self.gene_features = genes, gene_features
         self.tag_mate_flag = bam.SECOND if tag_mate else bam.FIRST
@@ -146,13 +167,16 @@ cdef class Hasher:
         cdef uint8_t qualities[64]
         memset(bases, b"N", 64)
         memset(qualities, b"~", 64)
+        cdef Field last = bases_before(name, name + record.name_size - 1), before
+        if last.length == barcode_length + umi_length:
+            before = Field(last.text, NULL, barcode_length)
+            last = Field(last.text + barcode_length, NULL, umi_length)
+        else:
+            before = bases_before(name, max(name, last.text - 1))
         if not barcode.text and not find_text(record, b"CB"):
-            umi = bases_before(name, name + record.name_size - 1)
-            if umi.length == barcode_length + umi_length:
-                barcode = Field(umi.text, NULL, barcode_length)
-                umi = Field(umi.text + barcode_length, NULL, umi_length)
-            else:
-                barcode = bases_before(name, max(name, umi.text - 1))
+            barcode = before
+        if barcode.text and not umi.text and not find_text(record, b"UB"):
+            umi = last
         if (barcode.text and barcode.length != barcode_length) or (
             umi.text and umi.length != umi_length
         ):
@@ -174,9 +198,14 @@ cdef class Hasher:
             return 0
         self.reads += 1
         self.whole.count = self.clipped.count = 0
+        self.length = primary.length if primary.length else bam.read_span(bam.cigar_of(primary))
+        # bwa calls a read unmapped if its random pick runs off a transcript, yet lists the others.
+        cdef bint unmapped = primary.flag & bam.UNMAPPED and not bam.find_tag(primary, b"X0")
         if tags.fate != UNDECIDED:
             self.recorder.discard(tags.well, tags.fate)
-        elif primary.flag & bam.UNMAPPED or primary.contig < 0:
+        elif not self.by_gene and self.is_too_short(primary):
+            self.recorder.discard(tags.well, TOO_SHORT)
+        elif unmapped or primary.contig < 0:
             self.recorder.discard(tags.well, UNMAPPED)
         elif self.by_gene:
             self.settle_genes(tags, records, count)
@@ -184,32 +213,44 @@ cdef class Hasher:
             self.settle_hits(tags, primary, records, count)
         return 0
 
+    cdef bint is_too_short(self, Record *record) noexcept nogil:
+        if self.trim and record.length:
+            return length_after_trimming(record) < self.min_length
+        return 0 < self.length < self.min_length
+
+    cdef Py_ssize_t add_genes(self, Record *record, const uint8_t *text) except -2 nogil:
+        """Add a hit for each gene in a tag's list; or none, returning -1, if one is unknown."""
+        cdef Py_ssize_t size, stem, gene, before = self.whole.count
+        while text and text[0]:
+            size = strcspn(<const char *>text, b";,")
+            gene = find_name(self.genes, text, size)
+            if gene < 0:
+                stem = strcspn(<const char *>text, b".")
+                gene = find_name(self.genes, text, min(size, stem))
+            if gene < 0:
+                self.whole.count = before
+                return -1
+            push(&self.whole, Hit(
+                self.places[record.contig, 2] + record.position, record.contig,
+                self.gene_features[gene], 0, False,
+            ))
+            text += size + (text[size] != 0)
+        return self.whole.count - before
+
     cdef int settle_genes(self, Tags tags, Record **records, Py_ssize_t count) except -1 nogil:
         """The aligner has judged the edits and the strand already."""
-        cdef const uint8_t *text
         cdef Record *record
-        cdef Py_ssize_t index, size, stem, gene
+        cdef Py_ssize_t index, by_id, by_name
         for index in range(count):
             record = records[index]
             if not self.is_used(record) or record.contig < 0:
                 continue
-            text = given(record, b"GX")
-            text = text if text else given(record, b"GN")
-            while text and text[0]:
-                size = strcspn(<const char *>text, b";,")
-                gene = find_name(self.genes, text, size)
-                if gene < 0:
-                    stem = strcspn(<const char *>text, b".")
-                    gene = find_name(self.genes, text, min(size, stem))
-                if gene < 0:
-                    self.fault = UNKNOWN_GENE
-                    self.faulty += index
-                    return 0
-                push(&self.whole, Hit(
-                    self.places[record.contig, 2] + record.position, record.contig,
-                    self.gene_features[gene], 0, False,
-                ))
-                text += size + (text[size] != 0)
+            by_id = self.add_genes(record, given(record, b"GX"))
+            by_name = self.add_genes(record, given(record, b"GN")) if by_id <= 0 else 0
+            if by_name < 0 or (by_id < 0 and not by_name):
+                self.fault = UNKNOWN_GENE
+                self.faulty += index
+                return 0
         if not self.whole.count:
             self.recorder.discard(tags.well, NO_FEATURE)
             return 0
@@ -221,44 +262,50 @@ cdef class Hasher:
     ) except -1 nogil:
         cdef Py_ssize_t index, listed = 0
         self.other_strand = False
-        self.length = primary.length if primary.length else bam.read_span(bam.cigar_of(primary))
         for index in range(count):
             if self.is_used(records[index]) and records[index].contig >= 0:
                 self.add_record(records[index])
                 listed += 1 + self.add_alternatives(<const char *>find_text(records[index], b"XA"))
-        cdef int64_t known = max(
-            find_number(primary, b"NH", 1),
-            find_number(primary, b"X0", 1)
-            + (find_number(primary, b"X1", 0) if self.recorder.policy.extra_edits else 0),
-        )
         cdef int limit = edit_limit(&self.recorder.policy, self.length)
-        if lowest_cost(self.whole.items, self.whole.count) <= limit:
-            if listed == 1 and known > 1:
-                self.recorder.discard(tags.well, REPETITIVE)  # the one hit is a random pick
-            else:
-                self.recorder.settle(
-                    tags, self.whole.items, self.whole.count,
-                    poly_a_ends(primary, self.recorder.policy.poly_a_end),
-                )
+        cdef bint whole = lowest_cost(self.whole.items, self.whole.count) <= limit
+        if (whole or self.clipped.count) and self.hides_rivals(primary, listed):
+            self.recorder.discard(tags.well, REPETITIVE)
+        elif whole:
+            self.recorder.settle(
+                tags, self.whole.items, self.whole.count,
+                poly_a_ends(primary, self.recorder.policy.poly_a_end),
+            )
         elif self.other_strand:
             self.recorder.discard(tags.well, ANTISENSE)
         else:
             self.recorder.settle_clipped(tags, self.clipped.items, self.clipped.count, self.length)
         return 0
 
+    cdef bint hides_rivals(self, Record *primary, Py_ssize_t listed) noexcept nogil:
+        """Whether the aligner knows of as good a hit that it left out, so that it chose by lot."""
+        cdef int64_t near = find_number(primary, b"X1", 0) * (self.recorder.policy.extra_edits > 0)
+        return listed < find_number(primary, b"NH", 1) or listed == 1 and (
+            find_number(primary, b"X0", 1) + near > 1
+            or find_number(primary, b"XS", -HOPELESS) >= find_number(primary, b"AS", HOPELESS)
+        )
+
     cdef int add_record(self, Record *record) except -1 nogil:
         cdef bam.Cigar cigar = bam.cigar_of(record)
-        cdef int64_t clipped = 0, gaps = 0, position = record.position
+        cdef int64_t clipped = 0, gaps = 0, gap_bases = 0, marked = 0, edits, position = record.position
         cdef Py_ssize_t index
         for index in range(cigar.count):
             if bam.op_at(cigar, index) in (bam.OP_S, bam.OP_H):
                 clipped += bam.length_at(cigar, index)
                 position -= bam.length_at(cigar, index) if index == 0 else 0
             elif bam.op_at(cigar, index) in (bam.OP_I, bam.OP_D):
-                gaps += bam.length_at(cigar, index)
+                gaps += 1
+                gap_bases += bam.length_at(cigar, index)
+            elif bam.op_at(cigar, index) == bam.OP_X:
+                marked += bam.length_at(cigar, index)
+        edits = find_number(record, b"NM", find_number(record, b"nM", marked) + gap_bases)
         return self.add_hit(
-            record.contig, position, record.flag & bam.REVERSE != 0, clipped,
-            find_number(record, b"NM", find_number(record, b"nM", 0) + gaps),
+            record.contig, position, record.position + bam.reference_span(cigar),
+            record.flag & bam.REVERSE != 0, clipped, HOPELESS if gaps > 1 else edits,
         )
 
     cdef Py_ssize_t add_alternatives(self, const char *text) except -1 nogil:
@@ -268,7 +315,7 @@ cdef class Hasher:
         cdef const char *at
         cdef char *after
         cdef Py_ssize_t found = 0, seen
-        cdef int64_t clipped, size
+        cdef int64_t clipped, size, start, stop
         while end:
             at, seen = end, 0
             while at > text and seen < 3:  # from the right, since a name may hold commas
@@ -278,14 +325,15 @@ cdef class Hasher:
                     seen += 1
             if seen == 3:
                 at, clipped = commas[1] + 1, 0
+                start = stop = (strtol(commas[2] + 2, NULL, 10) & 0x7FFFFFFF) - 1
                 while at < commas[0]:
                     size = strtol(at, &after, 10) & 0xFFFFFF
                     clipped += size if after[0] in b"SH" else 0
+                    stop += size if after[0] in b"MD=X" else 0
                     at = after + 1
                 self.add_hit(
                     find_name(self.contigs, <const uint8_t *>text, commas[2] - text),
-                    (strtol(commas[2] + 2, NULL, 10) & 0x7FFFFFFF) - 1, commas[2][1] == b"-",
-                    clipped, strtol(commas[0] + 1, NULL, 10),
+                    start, stop, commas[2][1] == b"-", clipped, strtol(commas[0] + 1, NULL, 10),
                 )
                 found += 1
                 text = end + 1
@@ -293,14 +341,16 @@ cdef class Hasher:
         return found
 
     cdef int add_hit(
-        self, int32_t contig, int64_t position, bint reverse, int64_t clipped, int64_t edits
+        self, int32_t contig, int64_t position, int64_t stop, bint reverse, int64_t clipped,
+        int64_t edits,
     ) except -1 nogil:
         if contig < 0 or self.places[contig, 0] < 0:
             self.fault = UNKNOWN_TRANSCRIPT
             return 0
+        edits = max(0, min(edits, <int64_t>HOPELESS)) + max(0, stop - self.places[contig, 3])
         cdef Hit hit = Hit(
             self.places[contig, 2] + max(0, position), self.places[contig, 0],
-            self.places[contig, 1], max(0, min(edits, 1 << 20)), reverse,
+            self.places[contig, 1], min(edits, <int64_t>HOPELESS), reverse,
         )
         if not self.recorder.policy.strands >> reverse & 1:
             self.other_strand |= hit.cost <= edit_limit(&self.recorder.policy, self.length)

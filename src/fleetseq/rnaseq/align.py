@@ -9,7 +9,7 @@ from fleetseq.io.workers import Workers
 from fleetseq.rnaseq.budget import Budget
 from fleetseq.rnaseq.catalog import Catalog
 from fleetseq.rnaseq.chunks import Chunk
-from fleetseq.rnaseq.hashed import write_hashed
+from fleetseq.rnaseq.hashed import spare_inputs, write_hashed
 from fleetseq.rnaseq.library import Library, Packed
 from fleetseq.rnaseq.mapper import map_reads
 from fleetseq.rnaseq.store import Setup, Store
@@ -62,6 +62,7 @@ def align(
 ) -> None:
     """Map a chunk. Each output gets one shard of the wells."""
     chunk, catalog = Chunk(path), Catalog(index)
+    spare_inputs(outputs, [path])
     with new_store(chunk.library, catalog, aligner, per_position, budget) as store:
         with chunk.file.checked():
             align_into(store, chunk.file.sections, chunk.file.read, catalog, budget.threads)

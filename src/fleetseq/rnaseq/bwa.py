@@ -82,7 +82,7 @@ def align_reads(
                 _running(samse, found) as sam,
                 open_alignments(f"/dev/fd/{sam.fileno()}", workers) as alignments,
             ):
-                hash_alignments(alignments, catalog, store, workers)
+                hash_alignments(alignments, catalog, store, workers, trimmed=True)
 
 
 @contextmanager

@@ -57,6 +57,7 @@ def write_catalog(
     transcripts = reference.transcripts
     with create(folder / NAME, FORMAT) as writer:
         writer.header["aligner"] = aligner
+        writer.header["without_gene"] = reference.without_gene
         writer.header["reference"] = {
             "features": len(reference.features),
             "transcripts": len(transcripts),
@@ -78,6 +79,7 @@ class Catalog:
         self._file = Container(folder / NAME, FORMAT)
         with self._file.checked():
             self.aligner: str = self._file.header["aligner"]
+            self.without_gene: list[int] = self._file.header["without_gene"]
             self.reference: dict[str, Any] = self._file.header["reference"]
             self.digest: str = self.reference["digest"]
         self.traits: NDArray[np.uint8] = np.frombuffer(self._file.read("traits"), np.uint8)

@@ -12,7 +12,7 @@ from fleetseq.rnaseq.coverage import Shard
 from fleetseq.rnaseq.lanes import LanePaths, Span, open_lanes, side_by_side
 from fleetseq.rnaseq.library import Library
 from fleetseq.rnaseq.reduce import reduce
-from fleetseq.rnaseq.results import check_output, write_results
+from fleetseq.rnaseq.results import check_output, spare_own_tables, write_results
 from fleetseq.rnaseq.rules import Reduction
 
 
@@ -35,6 +35,7 @@ def count(
     catalog = Catalog(index)
     opened = open_lanes(lanes, library)
     check_output(output, name)
+    spare_own_tables(output)
     with new_store(library, catalog, aligner, per_position, budget) as store:
         # A lane's two inflating threads keep about as many workers busy.
         with closing(side_by_side(opened, budget.threads // 2 + 1)) as batches:

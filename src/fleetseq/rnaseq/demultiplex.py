@@ -10,7 +10,7 @@ from urllib.parse import quote
 import deflate
 import numpy as np
 
-from fleetseq.errors import FleetseqError
+from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.atomic import atomic_folder
 from fleetseq.io.fastq import Batch
 from fleetseq.io.workers import Workers
@@ -18,6 +18,7 @@ from fleetseq.rnaseq import _pack
 from fleetseq.rnaseq.lanes import LanePaths, open_lanes, side_by_side
 from fleetseq.rnaseq.library import Library
 from fleetseq.rnaseq.matrices import tsv
+from fleetseq.rnaseq.results import spare_own_tables
 
 LISTING = "wells.tsv"
 _HELD_BYTES = 128 << 20  # over all wells, before they are compressed
@@ -35,8 +36,12 @@ def demultiplex(
     paths: Sequence[LanePaths], folder: Path, library: Library, threads: int
 ) -> tuple[int, int]:
     """Return the number of reads, and how many of them have a well."""
+    spare_own_tables(folder)
     lanes, wells = open_lanes(paths, library), library.wells
     names = [file_name(well.name) for well in wells]
+    given = {Path(path).resolve() for pair in paths for path in pair}
+    if clash := next((name for name in names if (folder / name).resolve() in given), None):
+        raise InputError(folder / clash, "is an input, and would be overwritten; give another -o")
     reads = np.zeros(len(wells), np.int64)
 
     def grouped(batch: Batch) -> Any:

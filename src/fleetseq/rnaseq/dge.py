@@ -11,13 +11,18 @@ from fleetseq.rnaseq.matrices import column_totals, table, tsv, write_blocks
 from fleetseq.rnaseq.reduce import Counts
 
 _LAYERS = {"unq": ("reads", "umis"), "all": ("all_reads", "all_umis")}
+_TABLES = ("refseq.total", "refseq.umi", "spike.total", "spike.umi", "well_summary", "unknown_list")
+
+
+def file_names(name: str) -> list[str]:
+    return [f"{name}.{form}.{kind}.dat" for form in _LAYERS for kind in (*_TABLES, "log")]
 
 
 def write_dge(counts: Counts, catalog: Catalog, folder: Path, name: str, workers: Workers) -> None:
     names = [feature.name for feature in catalog.features]
     kinds = np.array([feature.kind for feature in catalog.features])
     genes = np.isin(kinds, ["gene", "mito"])
-    unknown = genes & np.array([name in catalog.transcripts for name in names])
+    unknown = genes & np.isin(np.arange(len(names)), catalog.without_gene)
     if not (genes & ~unknown).any():  # without a gene map, the transcripts stand for the genes
         unknown[:] = False
     groups = {

@@ -26,3 +26,4 @@ class Transcript(NamedTuple):
 class Reference:
     features: list[Feature]
     transcripts: list[Transcript]  # in the order of the input files
+    without_gene: tuple[int, ...] = ()  # the features that are a transcript with no known gene

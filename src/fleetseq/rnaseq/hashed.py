@@ -18,6 +18,11 @@ from fleetseq.rnaseq.store import Records, Store, in_order
 FORMAT = Format("a file of hashed records", b"fleetseq-hsh", 1, "run fleetseq align or hash again")
 
 
+def spare_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    for path in {path.resolve() for path in outputs} & {path.resolve() for path in inputs}:
+        raise InputError(path, "is both an input and an output; give -o another name")
+
+
 def write_hashed(store: Store, paths: Sequence[Path], threads: int) -> None:
     """Each path gets one shard of the wells."""
     if len({path.absolute() for path in paths}) < len(paths):

@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import os
+import shutil
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -126,7 +128,7 @@ class Lane:
 def open_lanes(paths: Sequence[LanePaths], library: Library) -> list[Lane]:
     lanes = [Lane(pair, library) for pair in paths]
     names = Counter(
-        source.name if source.remote else str(Path(source.name).absolute())
+        source.name if source.remote else os.path.normpath(Path(source.name).absolute())
         for lane in lanes
         for source in lane.sources
     )
@@ -167,7 +169,10 @@ def progress(lanes: list[Lane]) -> Iterator[Callable[[], None]]:
 
     sources = [source for lane in lanes for source in lane.sources]
     total = sum(source.size for source in sources) or None
-    with tqdm(total=total, unit="B", unit_scale=True, leave=False, desc="reads") as bar:
+    columns, rows = shutil.get_terminal_size()  # tqdm draws nothing where a terminal gives no size
+    with tqdm(
+        total=total, unit="B", unit_scale=True, desc="reads", ncols=columns, nrows=rows
+    ) as bar:
 
         def advance() -> None:
             bar.update(sum(source.consumed for source in sources) - bar.n)

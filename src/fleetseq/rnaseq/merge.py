@@ -13,7 +13,7 @@ from fleetseq.io.container import MAX_HEADER, Container, Format, create, has_for
 from fleetseq.rnaseq.budget import Budget
 from fleetseq.rnaseq.catalog import Catalog
 from fleetseq.rnaseq.coverage import Part, Shard, describe, join_headers, whole_spans
-from fleetseq.rnaseq.hashed import open_hashed
+from fleetseq.rnaseq.hashed import open_hashed, spare_inputs
 from fleetseq.rnaseq.reduce import MOST_COPIES, Column, Counts, reduce
 from fleetseq.rnaseq.results import write_results
 from fleetseq.rnaseq.rules import Reduction
@@ -22,6 +22,7 @@ FORMAT = Format("a merged shard", b"fleetseq-shd", 1, "run fleetseq merge --part
 
 
 def merge_shard(paths: Sequence[Path], output: Path, reduction: Reduction, budget: Budget) -> None:
+    spare_inputs([output], paths)
     store, parts = open_hashed(paths)
     shard = parts[0].shard
     for part in parts:

@@ -76,8 +76,9 @@ def load_reference(
     if len(features) > MAX_FEATURES:
         raise InputError(main[0].source, f"has over {MAX_FEATURES:,} genes, which is the limit")
     _report_features(features, own)
-    pairs = zip(entries, places, strict=True)
-    return Reference(features, [Transcript(e.name, place, e.sequence) for e, place in pairs])
+    pairs = list(zip(entries, places, strict=True))
+    alone = tuple(place for entry, place in pairs if entry.gene is None)
+    return Reference(features, [Transcript(e.name, at, e.sequence) for e, at in pairs], alone)
 
 
 def _kind(name: str, kind: Kind) -> Kind:

@@ -12,7 +12,7 @@ from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.atomic import atomic_folder
 from fleetseq.io.workers import Workers
 from fleetseq.rnaseq.catalog import Catalog
-from fleetseq.rnaseq.dge import write_dge
+from fleetseq.rnaseq.dge import file_names, write_dge
 from fleetseq.rnaseq.fates import FATES, WITHOUT_WELL
 from fleetseq.rnaseq.matrices import (
     column_totals,
@@ -30,6 +30,17 @@ log = logging.getLogger(__name__)
 SUMMARY = "summary.json"
 SHARED = "umis_shared.tsv.gz"
 PER_POSITION = "umis_per_position.tsv.gz"
+_OUR_HEADERS = {
+    "wells.tsv": (b"well\tbarcode\tplate\tposition\treads\t", b"well\tbarcode\treads\tfile\n"),
+    "features.tsv": (b"feature\tid\tbiotype\tkind\treads\t",),
+}
+
+
+def spare_own_tables(folder: Path) -> None:
+    """A lab's sheet or gene map may well have the name of one of our tables."""
+    for name, headers in _OUR_HEADERS.items():
+        if (path := folder / name).is_file() and not path.read_bytes().startswith(headers):
+            raise InputError(path, "would be overwritten by the results; give -o another folder")
 
 
 def check_output(folder: Path, name: str | None) -> None:
@@ -47,7 +58,8 @@ def write_results(
     counts: Counts, catalog: Catalog, folder: Path, *, threads: int, name: str | None = None
 ) -> dict[str, Any]:
     check_output(folder, name)
-    summary = summarise(counts, catalog)
+    spare_own_tables(folder)
+    summary, prefix = summarise(counts, catalog), name or folder.resolve().name
     if not summary["reads"]:
         raise FleetseqError("the input holds no reads")
     with atomic_folder(folder, last=SUMMARY) as draft, Workers(threads) as workers:
@@ -58,10 +70,10 @@ def write_results(
         (draft / "features.tsv").write_bytes(features.result())
         (draft / "copies.tsv").write_bytes(_copies_table(counts))
         if counts.setup.library.rules.dge_files:
-            write_dge(counts, catalog, draft, name or folder.resolve().name, workers)
+            write_dge(counts, catalog, draft, prefix, workers)
         (draft / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
-        # An earlier run's optional matrices would pass for this run's.
-        for optional in (SHARED, PER_POSITION):
+        # An earlier run's optional files would pass for this run's.
+        for optional in (SHARED, PER_POSITION, *file_names(prefix)):
             if (folder / optional).exists():
                 (folder / SUMMARY).unlink(missing_ok=True)
                 (folder / optional).unlink()

@@ -79,7 +79,13 @@ def _grouped_by_read(path: Path, scratch: str) -> str:
 
 
 def hash_alignments(
-    alignments: Alignments, catalog: Catalog, store: Store, workers: Workers, grouped: bool = False
+    alignments: Alignments,
+    catalog: Catalog,
+    store: Store,
+    workers: Workers,
+    *,
+    grouped: bool = False,
+    trimmed: bool = False,
 ) -> Hashed:
     library, header = store.setup.library, alignments.header
     if not header.entries("SQ"):  # pipelines often strip the header, to save room
@@ -98,7 +104,16 @@ def hash_alignments(
 
     def work(batch: Batch) -> tuple[Hasher, bytes]:
         recorder = store.recorder(catalog.traits)
-        hasher = Hasher(reader, recorder, *tables, library.tag_mate, bool(by_gene), not grouped)
+        hasher = Hasher(
+            reader,
+            recorder,
+            *tables,
+            library.tag_mate,
+            bool(by_gene),
+            not grouped,
+            library.rules.trim and not trimmed,
+            library.rules.min_length,
+        )
         hasher.hash(batch)
         if hasher.fault:
             name = batch.record(hasher.faulty)[_NAME_AT:].partition(b"\0")[0]
@@ -140,11 +155,14 @@ def _gene_names(catalog: Catalog) -> dict[str, int]:
 
 
 def _places(header: Header, catalog: Catalog) -> NDArray[np.int64]:
-    """For each contig: its transcript or -1, its feature, and an offset in the index's order."""
+    """Each contig's transcript or -1, its feature, an offset in the index's order, its length."""
     features = list(catalog.transcripts.values())
     numbers = _with_aliases([(name, number) for number, name in enumerate(catalog.transcripts)])
     found = [numbers.get(name, numbers.get(_unversioned(name), -1)) for name in header.names]
-    places = np.array([(number, features[number], 0) for number in found], np.int64).reshape(-1, 3)
+    places = np.array([(number, features[number], 0, 0) for number in found], np.int64).reshape(
+        -1, 4
+    )
+    places[:, 3] = header.lengths
     order = np.argsort(places[:, 0], kind="stable")
     places[order, 2] = list(accumulate((header.lengths[at] for at in order), initial=0))[:-1]
     return places
