@@ -1,7 +1,7 @@
 """Chunks of packed reads, through the mapper."""
 
 from harness import fuzz
-from stored import CHUNK, align_chunk, opened, seal
+from plate_seeds import CHUNK, align_chunk, opened, seal
 
 from fleetseq.rnaseq.chunks import FORMAT
 

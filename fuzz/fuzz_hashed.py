@@ -1,7 +1,7 @@
 """Hashed records, through the merge to the results."""
 
 from harness import FOLDER, fuzz
-from stored import BUDGET, HASHED, PLATE, align_chunk, opened, seal
+from plate_seeds import BUDGET, HASHED, PLATE, align_chunk, opened, seal
 
 from fleetseq.rnaseq.hashed import FORMAT
 from fleetseq.rnaseq.merge import merge

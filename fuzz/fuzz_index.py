@@ -1,7 +1,7 @@
 """The mapper's index, with a sound chunk mapped against it."""
 
 from harness import fuzz
-from stored import PLATE, align_chunk, opened, seal
+from plate_seeds import PLATE, align_chunk, opened, seal
 
 from fleetseq.rnaseq.index import FORMAT, NAME
 

@@ -22,7 +22,7 @@ STANDARD_OUTPUT = ("-", "/dev/stdout")
 class Encoded(NamedTuple):
     data: bytes | memoryview
     records: int
-    index: bai.Part | None = None
+    index_part: bai.Part | None = None
 
 
 def is_stream(path: Path | str) -> bool:
@@ -65,8 +65,8 @@ class AlignmentWriter:
         return Encoded(blocks.data, len(batch), part)
 
     def write(self, encoded: Encoded) -> None:
-        if self.index and encoded.index:
-            self.index.add(encoded.index, self._offset)
+        if self.index and encoded.index_part:
+            self.index.add(encoded.index_part, self._offset)
         with naming_errors(self._name):
             self._offset += self._file.write(encoded.data)
         self.records += encoded.records
@@ -143,5 +143,5 @@ def _index_with_htslib(path: Path, index: Path, name: str) -> None:
 
     try:
         pysam.index("-c", str(path.absolute()), str(index.absolute()))
-    except pysam.SamtoolsError:
+    except pysam.utils.SamtoolsError:
         raise InputError(name, "cannot be indexed; add --sorting-order coordinate") from None
