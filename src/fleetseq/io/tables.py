@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -24,6 +25,11 @@ class Row(NamedTuple):
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
 
+    @property
+    def is_comment(self) -> bool:
+        """Whether it starts with #, unless that is a sample's number, as in #3."""
+        return self.cell(0).startswith("#") and not re.fullmatch(r"#\d+", self.cell(0))
+
 
 @dataclass(frozen=True)
 class Table:
@@ -39,6 +45,19 @@ class Table:
 
     def error(self, problem: str, row: Row | None = None) -> InputError:
         return InputError(self.path, problem, self.place(row) if row else "")
+
+    def rows_under(self, header: Row) -> Iterator[Row]:
+        """The rows of data: neither comments, nor the header again where sheets were joined."""
+        for row in self.rows:
+            if row.line <= header.line or row.cells == header.cells or row.is_comment:
+                continue
+            if len(row.cells) > len(header.cells):
+                raise self.error(
+                    f"{row.cells[-1]!r} is in a column without a name; name the column, or put "
+                    "quotes around text that holds the separator",
+                    row,
+                )
+            yield row
 
 
 def header_key(cell: str) -> str:

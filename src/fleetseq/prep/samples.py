@@ -48,12 +48,7 @@ def read_samples(path: Path) -> dict[str, Sample]:
     table = read_table(path, MAX_SHEET_BYTES)
     header, columns = _header(table)
     samples: dict[str, Sample] = {}
-    for row in table.rows:
-        is_comment = row.cell(0).startswith("#") and not re.fullmatch(r"#\d+", row.cell(0))
-        if row.line <= header.line or row.cells == header.cells or is_comment:
-            continue
-        if len(row.cells) > len(header.cells):
-            raise table.error(f"{row.cells[-1]!r} is in a column without a name", row)
+    for row in table.rows_under(header):
         values = {column: row.cell(at) for column, at in columns.items() if row.cell(at)}
         name = values.get("sample", "")
         folded = unicodedata.normalize("NFC", name).casefold()

@@ -78,9 +78,8 @@ def read_plates(settings: Settings, folder: Path = Path()) -> dict[str, Plate]:
     table = read_table(folder / settings["samples"], MAX_SHEET_BYTES)
     header, columns = _header(table)
     plates: dict[str, Plate] = {}
-    for row in table.rows:
-        if row.line > header.line and row.cells != header.cells and not _is_comment(row):
-            _add_lane(plates, _values(table, row, header, columns), table, row)
+    for row in table.rows_under(header):
+        _add_lane(plates, _values(table, row, columns), table, row)
     if not plates:
         raise table.error("lists no reads; add a row for each lane", header)
     for plate in plates.values():
@@ -89,11 +88,6 @@ def read_plates(settings: Settings, folder: Path = Path()) -> dict[str, Plate]:
         except FleetseqError as error:
             raise InputError(table.path, f"plate {plate.name!r}: {error}", plate.place) from None
     return {plate.name: plate for plate in plates.values()}
-
-
-def _is_comment(row: Row) -> bool:
-    """A row that starts with #, unless that is a plate's number, as in #3."""
-    return row.cell(0).startswith("#") and not re.fullmatch(r"#\d+", row.cell(0))
 
 
 def _header(table: Table) -> tuple[Row, dict[str, int]]:
@@ -124,13 +118,7 @@ def _header(table: Table) -> tuple[Row, dict[str, int]]:
     return header, columns
 
 
-def _values(table: Table, row: Row, header: Row, columns: dict[str, int]) -> dict[str, Any]:
-    if len(row.cells) > len(header.cells):
-        raise table.error(
-            f"{row.cells[-1]!r} is in a column without a name; name the column, or put quotes "
-            "around text that holds the separator",
-            row,
-        )
+def _values(table: Table, row: Row, columns: dict[str, int]) -> dict[str, Any]:
     try:
         return conform({k: row.cell(at) for k, at in columns.items()}, load_schema(SAMPLES_SCHEMA))
     except SchemaError as error:
