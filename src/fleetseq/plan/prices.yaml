@@ -1,5 +1,6 @@
-# On-demand list prices in US dollars for us-east-1, before tax and free tiers. They come from
-# third-party pages and have not been checked against a bill.
+# On-demand list prices in US dollars for us-east-1, before tax and free tiers. The prices of a
+# GB-second, the two c5 instances and m4.large on EMR match third-party pages. The rest are recalled,
+# and none has been checked against AWS's price list or a bill.
 # To override any of them, put just those keys in a file and pass it as `fleetseq plan --prices`,
 # or name it in $FLEETSEQ_PRICES.
 format: fleetseq-prices
