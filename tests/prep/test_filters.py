@@ -223,6 +223,15 @@ def test_a_stream_plugin_sees_marked_sorted_reads(dna, tmp_path):
     assert records(tmp_path / "a.bam") == records(tmp_path / "b.bam")
 
 
+def test_a_stream_plugin_cannot_make_the_header_untrue(dna, tmp_path, capsys):
+    (tmp_path / "mine.py").write_text("def twice(header):\n return lambda s: [*s, *s]")
+    words = [dna / "reads.bam", tmp_path / "out.bam", f"--stream-plugin={tmp_path}/mine.py:twice"]
+    assert "not in the coordinate order" in refusal(capsys, "prep", *words, *SORT)
+    assert not (tmp_path / "out.bam").exists()
+    prep(*words, "--sorting-order", "unsorted")
+    assert records(tmp_path / "out.bam") == 2 * records(dna / "reads.bam")
+
+
 @pytest.mark.parametrize(
     ("source", "said"),
     [

@@ -11,12 +11,10 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
 from fleetseq import __version__
 from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.header import Header, format_line
-from fleetseq.io.records import Batch, fields_of, in_whole_groups
+from fleetseq.io.records import Batch, in_whole_groups
 from fleetseq.prep import filters, plugins
 from fleetseq.prep.budget import Resources, resources_for
 from fleetseq.prep.duplicates import Duplicates
@@ -29,7 +27,7 @@ from fleetseq.prep.recal_report import format_report, read_reports
 from fleetseq.prep.recalibrate import Applier, Counter
 from fleetseq.prep.reference import Reference
 from fleetseq.prep.sites import Regions
-from fleetseq.prep.sort import Order, last_name_start
+from fleetseq.prep.sort import Order, PositionCheck, last_name_start
 from fleetseq.prep.store import Store
 
 Numbered = tuple[int, Batch]  # with the index of its first read
@@ -156,7 +154,7 @@ class _Run:
         elif (
             "coordinate" not in (claimed, self._source.header.sort_order) or claimed == "queryname"
         ):
-            self._grouped = is_grouped(header) or not _is_by_position(store)
+            self._grouped = is_grouped(header) or not all(map(PositionCheck(), store))
         duplicates.find(self._numbered(store), store.count, self._grouped, self._resources)
         counts, group = duplicates.counts, self._source.group
         text = counts.partial_text(group) if group else counts.metrics_text()
@@ -192,7 +190,10 @@ class _Run:
             replay = plugins.Replay(lambda: stream(as_reads, self._numbered(batches)))
             for plugin in self._streams:
                 replay = plugins.Replay(partial(plugin.transform, replay))
-            encoded = stream(outputs.encode, (reads.raw().copy() for reads in replay))
+            results: Iterator[Batch] = (reads.raw().copy() for reads in replay)
+            if self._header.sort_order == "coordinate":
+                results = _still_by_position(results)
+            encoded = stream(outputs.encode, results)
         else:
             numbered = self._numbered(batches)
             encoded = stream(lambda one: outputs.encode(self._finished(one)), numbered)
@@ -235,15 +236,15 @@ def _ordered(header: Header, source: Inputs, options: Options) -> tuple[Header, 
     return header, None
 
 
-def _is_by_position(batches: Iterable[Batch]) -> bool:
-    last = 0
-    for fields in map(fields_of, batches):
-        contigs = fields["contig"].astype(np.int64)
-        keys = np.where(contigs < 0, 2**62, (contigs << 32) + fields["position"] + 1)
-        if (np.diff(keys, prepend=last) < 0).any():
-            return False
-        last = keys[-1]
-    return True
+def _still_by_position(batches: Iterable[Batch]) -> Iterator[Batch]:
+    follows = PositionCheck()
+    for batch in batches:
+        if not follows(batch):
+            raise FleetseqError(
+                "after the stream plug-ins, the reads are not in the coordinate order that the "
+                "header states; keep their order, or give --sorting-order unsorted"
+            )
+        yield batch
 
 
 def _with_program(header: Header, command: Sequence[str]) -> Header:
