@@ -42,7 +42,7 @@ preloaded = PYTHONPATH="$(CURDIR)/build/$(1)/lib:$(CURDIR)/tests" LD_PRELOAD="$(
 
 sanitize: install $(VENV)/.test
 	CC=gcc $(call instrumented,sanitize,$(SANITIZERS))
-	$(call preloaded,sanitize,$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)) \
+	$(call preloaded,sanitize,$(foreach name,asan ubsan stdc++,$$(gcc -print-file-name=lib$(name).so))) \
 		"$(BIN)/pytest" -m "not slow" --capture=sys tests/rnaseq tests/prep
 
 # Needs clang. `make fuzz-fastq` runs one harness, and `make -j2 fuzz` all of them.
