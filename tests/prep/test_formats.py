@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fleetseq.errors import InputError
 from fleetseq.io import bgzf, sam
 from fleetseq.io.header import Header
 from fleetseq.io.records import bytes_of, first_fault, frame
+from fleetseq.io.workers import Workers
 from prep.helpers import (
     HEADER,
     SORT,
@@ -132,6 +134,30 @@ def test_records_may_straddle_blocks_and_pieces(tmp_path, monkeypatch, size):
     monkeypatch.setattr(bgzf, "_PIECE_BLOCKS", 2)
     prep(tmp_path / "in.bam", tmp_path / "out.sam")
     assert (tmp_path / "out.sam").read_text().endswith("".join(texts))
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+@pytest.mark.parametrize("shift", [-29, -28, -27, -1, 0, 1, 28, 70_000])
+def test_blocks_may_straddle_windows(tmp_path, monkeypatch, from_file, shift):
+    content = random.Random(shift).randbytes(200_000)
+    whole = bgzf.compress(content, 1).data + bgzf.END_MARKER
+    stride = len(whole) - shift
+    monkeypatch.setattr(bgzf, "_STRIDE", stride)
+    monkeypatch.setattr(bgzf, "_WINDOW", stride + (1 << 16))
+
+    def inflate(stored):
+        (tmp_path / "in").write_bytes(b"skip" + stored)
+        with (tmp_path / "in").open("rb") as file, Workers(2) as workers:
+            file.read(4)
+            if from_file:
+                return b"".join(bgzf.inflate_file(file.fileno(), 4, "in", workers))
+            return b"".join(bgzf.inflate_stream(file, "in", workers))
+
+    assert inflate(whole) == content
+    assert inflate(whole * 3) == content * 3
+    for cut in (1, 28, 29):
+        with pytest.raises(InputError, match="cut short"):
+            inflate(whole[:-cut])
 
 
 def test_a_cigar_too_long_for_its_field(tmp_path):

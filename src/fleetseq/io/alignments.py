@@ -1,6 +1,7 @@
 """Read SAM, BAM or CRAM, from a file or a pipe, as batches of checked BAM records."""
 
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -54,6 +55,12 @@ class _Peeked:
         buffer[: len(first)] = first
         return len(first) + self._stream.readinto(buffer[len(first) :])
 
+    def inflated(self, name: str, workers: Workers) -> Iterator[Buffer]:
+        descriptor = self._stream.fileno()
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return bgzf.inflate_stream(self, name, workers)
+        return bgzf.inflate_file(descriptor, self._stream.tell() - len(self.start), name, workers)
+
 
 @contextmanager
 def open_alignments(
@@ -84,7 +91,7 @@ def open_alignments(
 def _reader(stream: _Peeked, name: str, workers: Workers) -> bam.BamReader | SamReader:
     texts: Iterator[bytes]
     if bgzf.block_size(stream.start):
-        pieces = filter(len, bgzf.inflate_stream(stream, name, workers))
+        pieces = filter(len, stream.inflated(name, workers))
         read: list[Buffer] = []
         while sum(map(len, read)) < _START_BYTES and (piece := next(pieces, None)):
             read.append(piece)

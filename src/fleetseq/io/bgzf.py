@@ -1,5 +1,6 @@
 """BGZF, the series of small gzip blocks that holds a BAM file."""
 
+import os
 import struct
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 import deflate
 import numpy as np
+from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from fleetseq.errors import InputError
@@ -20,7 +22,9 @@ _HEAD = MAGIC + b"\0\0\0\0\0\xff\x06\0BC\x02\0"
 END_MARKER = _HEAD + b"\x1b\0\x03\0" + bytes(8)
 _USUAL_HEAD, _USUAL = struct.Struct("<4s6x6sH"), (MAGIC, _HEAD[10:])
 _PIECE_BLOCKS = 1024
-_READ_BYTES = 2 << 20  # not a batch's size, so that these buffers are used again and stay warm
+_LARGEST_BLOCK = 1 << 16
+_WINDOW = 2 << 20  # not a batch's size, so that these buffers are used again and stay warm
+_STRIDE = _WINDOW - _LARGEST_BLOCK  # windows overlap, so that each block lies whole in one
 _CUT = "the file is cut short{}; copy or make it again"
 
 
@@ -59,40 +63,55 @@ def block_size(data: bytes | memoryview, at: int = 0) -> int | None:
 
 
 def inflate_stream(stream: Readable, name: str, workers: Workers) -> Iterator[Buffer]:
-    """The file's content in pieces of a few megabytes, with every checksum verified."""
-    return workers.stream(partial(_inflate, name), _pieces(stream, name))
+    """The content in pieces of a few megabytes, with every checksum verified."""
+    return workers.stream(partial(_inflate, name), _pieces(_windows(stream), name))
 
 
-def _blocks(stream: Readable, name: str) -> Iterator[_Block]:
-    offset = inflated_size = 0
-    rest = memoryview(b"")
-    ended = False
-    while not ended:
-        data = memoryview(Buffer(_READ_BYTES))
-        data[: len(rest)] = rest
-        data = data[: len(rest) + stream.readinto(data[len(rest) :])]
-        ended = len(data) < _READ_BYTES
-        at = 0
-        while at < len(data) and (ended or len(data) - at >= 1 << 16):
-            size = block_size(data, at)
-            if at + (size or len(END_MARKER)) > len(data):
+def inflate_file(descriptor: int, start: int, name: str, workers: Workers) -> Iterator[Buffer]:
+    """The same for a regular file, which the workers can also read."""
+
+    def window_at(offset: int) -> memoryview:
+        window = memoryview(Buffer(_WINDOW))
+        return window[: os.preadv(descriptor, [window], offset)]
+
+    windows = workers.stream(window_at, range(start, os.fstat(descriptor).st_size, _STRIDE))
+    return workers.stream(partial(_inflate, name), _pieces(windows, name))
+
+
+def _windows(stream: Readable) -> Iterator[memoryview]:
+    overlap = memoryview(b"")
+    while True:
+        window = memoryview(Buffer(_WINDOW))
+        window[: len(overlap)] = overlap
+        window = window[: len(overlap) + stream.readinto(window[len(overlap) :])]
+        yield window
+        if not (overlap := window[_STRIDE:]):
+            return
+
+
+def _blocks(windows: Iterator[memoryview], name: str) -> Iterator[_Block]:
+    at = inflated_size = 0
+    for number, window in enumerate(windows):
+        offset, end = number * _STRIDE, min(len(window), _STRIDE)
+        while at < end:
+            size = block_size(window, at)
+            if at + (size or len(END_MARKER)) > len(window):
                 raise InputError(name, _CUT.format(" inside a block"))
             if size is not None:
-                inflated_size = int.from_bytes(data[at + size - 4 : at + size], "little")
-            if size is None or inflated_size > 1 << 16:
+                inflated_size = int.from_bytes(window[at + size - 4 : at + size], "little")
+            if size is None or inflated_size > _LARGEST_BLOCK:
                 raise InputError(name, "a compressed block is corrupt", f"byte {offset + at}")
-            yield _Block(offset + at, data[at : at + size], inflated_size)
+            yield _Block(offset + at, window[at : at + size], inflated_size)
             at += size
-        offset += at
-        rest = data[at:]
+        at -= _STRIDE
     if inflated_size:
         raise InputError(name, _CUT.format(": it lacks the end-of-file block"))
 
 
-def _pieces(stream: Readable, name: str) -> Iterator[list[_Block]]:
+def _pieces(windows: Iterator[memoryview], name: str) -> Iterator[list[_Block]]:
     piece: list[_Block] = []
     size = 0
-    for block in _blocks(stream, name):
+    for block in _blocks(windows, name):
         if size + block.inflated_size > BATCH_BYTES or len(piece) == _PIECE_BLOCKS:
             yield piece
             piece, size = [], 0
@@ -103,16 +122,18 @@ def _pieces(stream: Readable, name: str) -> Iterator[list[_Block]]:
 
 def _inflate(name: str, piece: list[_Block]) -> Buffer:
     buffer = Buffer(sum(block.inflated_size for block in piece))
-    view = memoryview(buffer)
     at = 0
     for offset, data, size in piece:
         if data == END_MARKER:
             continue
         try:
-            view[at : at + size] = deflate.gzip_decompress(data, size or 1)
+            content = deflate.gzip_decompress(data, size or 1)
         except (deflate.DeflateError, ValueError):
+            content = None
+        if content is None or len(content) != size:
             problem = "a compressed block is corrupt or fails its checksum; copy the file again"
-            raise InputError(name, problem, f"byte {offset}") from None
+            raise InputError(name, problem, f"byte {offset}")
+        buffer.put(at, content)
         at += size
     return buffer
 
@@ -121,7 +142,7 @@ def compress(data: bytes | memoryview, level: int) -> Blocks:
     blocks = []
     for piece in _cut(data):
         deflated = deflate.deflate_compress(piece, level)
-        check = struct.pack("<II", deflate.crc32(piece), len(piece))
+        check = struct.pack("<II", crc32(piece), len(piece))
         blocks.append(b"".join((_HEAD, struct.pack("<H", len(deflated) + 25), deflated, check)))
     return Blocks(b"".join(blocks), np.array([len(block) for block in blocks], np.int64))
 
@@ -131,7 +152,7 @@ def compress_batch(batch: Batch, level: int | None) -> Blocks:
     batch = batch.packed()
     if level is not None:
         return compress(bytes_of(batch), level)
-    checksums = np.array([deflate.crc32(piece) for piece in _cut(bytes_of(batch))], np.uint32)
+    checksums = np.array([crc32(piece) for piece in _cut(bytes_of(batch))], np.uint32)
     return Blocks(*compress_records(batch, _HEAD, checksums))
 
 

@@ -19,6 +19,7 @@ from fleetseq.io.alignments import STANDARD_INPUT
 from fleetseq.io.atomic import atomic_path
 from fleetseq.io.header import Header, to_bytes
 from fleetseq.io.records import Batch
+from fleetseq.io.workers import Workers
 from fleetseq.prep import groups
 from fleetseq.prep.options import Options
 from fleetseq.prep.plugins import file_of
@@ -116,9 +117,16 @@ class Outputs:
         parts = groups.split(batch, self._numbers, total) if total else [batch]
         return [writer.encode(part) for writer, part in zip(self._writers, parts, strict=False)]
 
-    def write(self, parts: list[Encoded]) -> None:
-        for writer, encoded in zip(self._writers, parts, strict=True):
-            writer.write(encoded)
+    def write_all(self, encoded: Iterable[list[Encoded]]) -> None:
+        """Files get a thread of their own. A pipe does not: a stalled one would block Ctrl-C."""
+
+        def write(parts: list[Encoded]) -> None:
+            for writer, part in zip(self._writers, parts, strict=True):
+                writer.write(part)
+
+        with Workers(1) as thread:
+            for _ in (map if is_stream(self._path) else thread.stream)(write, encoded):
+                pass
 
     def write_metrics(self, text: str) -> None:
         self._write_report(self._options.mark_optical_duplicates, to_bytes(text))

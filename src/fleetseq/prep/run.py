@@ -197,8 +197,7 @@ class _Run:
         else:
             numbered = self._numbered(batches)
             encoded = stream(lambda one: outputs.encode(self._finished(one)), numbered)
-        for parts in encoded:
-            outputs.write(parts)
+        outputs.write_all(encoded)
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:

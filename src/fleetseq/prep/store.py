@@ -18,7 +18,7 @@ MAX_RUNS = 64  # merged at once
 _FILES_IN_RUN = 2  # a file takes one write at a time
 _FRAMES_AHEAD = 3  # of each run, since a read waits its turn behind longer tasks
 _FRAMES_IN_BUDGET = 8 * MAX_RUNS
-_SMALLEST_FRAME, _LARGEST_FRAME = 4 << 10, 900 << 10
+_SMALLEST_FRAME, _LARGEST_FRAME = 4 << 10, BATCH_BYTES
 
 
 class _Run:
