@@ -7,10 +7,12 @@ from libc.string cimport memchr, memcpy
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)
+    void prefetch "__builtin_prefetch"(const void *)
 
 cdef enum:
     MAX_READ = 1000
-    STRIDE = 224  # few enough bytes that their newlines can be counted in one byte
+    STRIDE = 192  # few enough bytes that their newlines can be counted in one byte
+    LEAD = 4096  # the text was inflated on another core, so it is fetched this far ahead
 
 
 def skip_lines(const uint8_t[::1] text, Py_ssize_t wanted):
@@ -20,6 +22,8 @@ def skip_lines(const uint8_t[::1] text, Py_ssize_t wanted):
     with nogil:
         while size - at >= STRIDE:
             newlines = 0
+            for index in range(0, STRIDE, 64):
+                prefetch(&text[at] + LEAD + index)
             for index in range(STRIDE):
                 newlines += text[at + index] == 10
             if found + newlines >= wanted:

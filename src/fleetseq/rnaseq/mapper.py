@@ -1,5 +1,6 @@
 """The built-in mapper, as a stage."""
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -23,9 +24,13 @@ def map_reads(
 ) -> None:
     """Each worker gets an item's packed reads and maps them while they are in its cache."""
     index = open_index(catalog, workers)
+    own = threading.local()
 
     def work(item: Item) -> None:
-        Mapper(Searcher(index), store.recorder(catalog.traits)).map(packed(item))
+        recorder = store.recorder(catalog.traits)  # always the same one, for a thread
+        if not hasattr(own, "mapper"):
+            own.mapper = Mapper(Searcher(index), recorder)
+        own.mapper.map(packed(item))
 
     for _ in workers.stream(work, items):
         pass
