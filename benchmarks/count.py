@@ -31,9 +31,11 @@ class Plate:
         )
         return self.run(f"fleetseq index {reference} --threads {self.threads} -o index")
 
-    def count_command(self, options: str = "", reads: list[Path] | None = None) -> str:
+    def count_command(
+        self, options: str = "", reads: list[Path] | None = None, program: str = "fleetseq"
+    ) -> str:
         return (
-            f"fleetseq count --index index {self.library} --threads {self.threads} {options} "
+            f"{program} count --index index {self.library} --threads {self.threads} {options} "
             f"-o counts {join(map(str, reads or self.reads))}"
         )
 

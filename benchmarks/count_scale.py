@@ -1,9 +1,10 @@
-"""Time `count` on a plate's lanes repeated, under a limit of memory."""
+"""Time `count` on a plate's lanes repeated, under a limit of memory, and find its serial share."""
 
 import json
 import tempfile
 from pathlib import Path
 
+import serial_share
 from count import Plate, arguments
 
 
@@ -16,13 +17,18 @@ def main() -> None:
         plate = Plate(args.plate, Path(work), args.threads)
         plate.index()
         print("| Reads | Wall s | CPU s | Peak MB | Against the first |\n" + "| --- " * 5 + "|")
-        first = None
-        for times in (1, *args.times):
-            command = plate.count_command(f"--memory {args.memory}", plate.repeated(times))
+        first, memory = None, f"--memory {args.memory}"
+        lanes = {times: plate.repeated(times) for times in (1, *args.times)}
+        for times in lanes:
+            command = plate.count_command(memory, lanes[times])
             usage = plate.run(command, args.repeats if times == 1 else 1)
             first = first or usage
             reads = json.loads((plate.work / "counts/summary.json").read_text())["reads"]
             print(usage.row(f"{reads:,}", f"{usage.wall / first.wall:.1f}x"))
+        plate.run(plate.count_command(memory, lanes[args.times[0]], serial_share.COMMAND))
+        print(
+            f"\nSerial share at {args.times[0]} times: {serial_share.share_in(plate.work / 'log')}"
+        )
 
 
 if __name__ == "__main__":

@@ -11,10 +11,11 @@ import tempfile
 from pathlib import Path
 from shlex import quote
 
+import serial_share
 from measure import Usage, measure
 
 MARK = "--sorting-order coordinate --mark-optical-duplicates metrics.txt"
-TITLES = "| | Wall s | CPU s | Peak MB | Output MB | Serial share | Ratio |\n" + "| --- " * 7 + "|"
+TITLES = "| | Wall s | CPU s | Peak MB | Output MB | Ratio |\n" + "| --- " * 6 + "|"
 
 
 class Bench:
@@ -31,9 +32,11 @@ class Bench:
             runs.append(measure(f"{enter}; {command}", log))
         return sorted(runs, key=lambda run: run.wall)[len(runs) // 2]
 
-    def prep(self, inputs: str, options: str, output: str = "out.bam") -> Usage:
-        common = f"--threads {self.threads} --tmp-path . --timed"
-        return self.run(f"fleetseq prep {inputs} {output} {options} {common}")
+    def prep(
+        self, inputs: str, options: str, output: str = "out.bam", program: str = "fleetseq"
+    ) -> Usage:
+        common = f"--threads {self.threads} --tmp-path ."
+        return self.run(f"{program} prep {inputs} {output} {options} {common}")
 
     def chain(self, folder: Path) -> str:
         reference, sites = (quote(str(folder / name)) for name in ("reference.fa", "known.vcf"))
@@ -41,11 +44,7 @@ class Bench:
 
     def show(self, label: str, usage: Usage, ratio: str = "") -> None:
         size = sum(path.stat().st_size for path in self.work.glob("out.*")) / 1e6
-        # What the directing thread does, no number of cores can share.
-        phases = re.findall(r"CPU ([\d.]+) s, of which ([\d.]+)", (self.work / "log").read_text())
-        shared = sum(float(total) - float(alone) for total, alone in phases)
-        serial = f"{1 - shared / usage.cpu:.1%}" if phases else ""
-        print(usage.row(label, f"{size:.0f}", serial, ratio), flush=True)
+        print(usage.row(label, f"{size:.0f}", ratio), flush=True)
 
 
 def beside_samtools(bench: Bench) -> None:
@@ -84,6 +83,8 @@ def tenfold(bench: Bench) -> None:
     bench.show("whole chain in 500M", once)
     usage = bench.prep("large", f"{bench.chain(large)} --memory 500M")
     bench.show("ten times the reads in 500M", usage, f"{usage.wall / once.wall:.1f} times as long")
+    usage = bench.prep("large", f"{bench.chain(large)} --memory 4G", program=serial_share.COMMAND)
+    bench.show("the same in 4G", usage, f"serial share {serial_share.share_in(bench.work / 'log')}")
 
 
 def pile(bench: Bench) -> None:
