@@ -5,7 +5,7 @@ TESTS ?= not slow
 FUZZ_SECONDS ?= 600
 
 BIN := $(abspath $(VENV))/bin
-KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
 export PATH := $(BIN):$(PATH)
 # Snakemake's Slurm plugin runs scontrol at every start, which without a config searches the network.
@@ -43,7 +43,7 @@ preloaded = PYTHONPATH="$(CURDIR)/build/$(1)/lib:$(CURDIR)/tests" LD_PRELOAD="$(
 sanitize: install $(VENV)/.test
 	CC=gcc $(call instrumented,sanitize,$(SANITIZERS))
 	$(call preloaded,sanitize,$(foreach name,asan ubsan stdc++,$$(gcc -print-file-name=lib$(name).so))) \
-		"$(BIN)/pytest" -m "not slow" --capture=sys tests/rnaseq tests/prep
+		"$(BIN)/pytest" -m "not slow" -p no:cacheprovider --capture=sys tests/rnaseq tests/prep
 
 # Needs clang. `make fuzz-fastq` runs one harness, and `make -j2 fuzz` all of them.
 fuzz: $(patsubst fuzz/fuzz_%.py,fuzz-%,$(wildcard fuzz/fuzz_*.py))

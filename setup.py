@@ -45,7 +45,6 @@ def kernels() -> list[Extension]:
             ".".join(source.relative_to("src").with_suffix("").parts),
             [str(source)],
             include_dirs=[str(source.parent), "src/fleetseq"],
-            depends=[str(header) for header in source.parent.glob("*.h")],
             extra_compile_args=flags,
         )
         for source in sorted(Path("src").rglob("*.pyx"))
