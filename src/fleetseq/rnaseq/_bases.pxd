@@ -4,7 +4,9 @@
 # 64 bases compare in a few instructions, and the complement is the high plane inverted.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
+
+from fleetseq.rnaseq._sixteen cimport letters_under, not_bases, plane_of
 
 cdef extern from * nogil:
     int popcount "__builtin_popcountll"(uint64_t)
@@ -93,34 +95,23 @@ cdef inline int count_unknown(const Sequence *sequence) noexcept nogil:
     return count
 
 
-cdef inline Word encode_eight(uint64_t letters) noexcept nogil:
-    cdef uint64_t ones = 0x0101010101010101ULL, gather = 0x0102040810204080ULL
-    cdef uint64_t low = letters >> 1 & ones, high = letters >> 2 & ones
-    # A letter is known if it is the one that its code stands for, in either case.
-    cdef uint64_t expected = 0x41 * ones + 2 * low + 0x13 * high - 0x0F * (low & high)
-    cdef uint64_t odd = (letters & 0xDF * ones) ^ expected
-    cdef Word result
-    result.doubtful = 0
-    result.low = low * gather >> 56
-    result.high = high * gather >> 56
-    result.unknown = ((((odd & 0x7F * ones) + 0x7F * ones) | odd) >> 7 & ones) * gather >> 56
-    return result
+cdef inline Word encode_sixteen(const uint8_t *letters) noexcept nogil:
+    return Word(plane_of(letters, 1), plane_of(letters, 2), not_bases(letters), 0)
 
 
 cdef inline Word encode_word(const uint8_t *letters, int count) noexcept nogil:
     """Encode up to 64 letters, reading nothing beyond them."""
     cdef Word result, part
-    cdef uint64_t few = 0
+    cdef uint8_t few[16]
     cdef int at = 0
-    if count < 8:
-        memcpy(&few, letters, count)
-        result = encode_eight(few)
-        result.unknown &= first_bits(count)
-        return result
-    result = encode_eight(load(letters))
-    while at < count - 8:
-        at = min(at + 8, count - 8)
-        part = encode_eight(load(letters + at))
+    if count < 16:
+        memset(few, b"A", 16)
+        memcpy(few, letters, count)
+        return encode_sixteen(few)
+    result = encode_sixteen(letters)
+    while at < count - 16:
+        at = min(at + 16, count - 16)
+        part = encode_sixteen(letters + at)
         result.low |= part.low << at
         result.high |= part.high << at
         result.unknown |= part.unknown << at
@@ -137,13 +128,16 @@ cdef inline void encode(const uint8_t *letters, int length, Sequence *sequence) 
 cdef inline void mark_doubtful(
     const uint8_t *qualities, uint8_t below, Sequence *sequence
 ) noexcept nogil:
-    """Flag the bases whose quality letter is under `below`, in a read of 8 bases or more."""
-    cdef uint64_t ones = 0x0101010101010101ULL, flags
+    """Flag the bases whose quality letter is under `below`."""
+    cdef uint64_t flags
     cdef int start, at
-    for start in range(0, sequence.length, 8):
-        at = min(start, sequence.length - 8)
-        flags = ~((load(qualities + at) | 0x80 * ones) - below * ones) >> 7 & ones
-        flags = flags * 0x0102040810204080ULL >> 56 >> (start - at)
+    if sequence.length < 16:
+        for at in range(sequence.length):
+            sequence.word[0].doubtful |= ((qualities[at] & 127) < below) << at
+        return
+    for start in range(0, sequence.length, 16):
+        at = min(start, sequence.length - 16)
+        flags = letters_under(qualities + at, below) >> (start - at)
         sequence.word[start >> 6].doubtful |= flags << (start & 63)
 
 
