@@ -23,14 +23,16 @@ def main() -> None:
         lane = join(map(str, plate.reads[:2]))
         threads = f"--threads {args.threads}"
         inflate = plate.run(f"printf '%s\\0' {lane} | xargs -0 -n 1 -P 2 igzip -t", args.repeats)
+        # A new folder for each run, since ext4 waits for the disk when a file is replaced.
         split = plate.run(
-            f"fleetseq split {plate.library} {threads} -o chunks {lane}", args.repeats
+            f"fleetseq split {plate.library} {threads} -o $(mktemp -d chunks-XXXX) {lane}",
+            args.repeats,
         )
         print("| One lane | Wall s | CPU s | Peak MB |\n" + "| --- " * 4 + "|")
         print(inflate.row("inflating both mates side by side"))
         print(split.row(f"fleetseq split ({split.wall / inflate.wall:.2f} times as long)"))
-        stored = sum(path.stat().st_size for path in plate.reads[:2])
-        print(f"\nChunks are {bytes_in(work, 'chunks/*.fsc') / stored:.0%} of the gzipped input.")
+        stored = args.repeats * sum(path.stat().st_size for path in plate.reads[:2])
+        print(f"\nChunks are {bytes_in(work, 'chunks-*/*.fsc') / stored:.0%} of the gzipped input.")
         if not args.bwa:
             return
 

@@ -5,13 +5,15 @@ sets `PASS_THROUGH = True` gets the options it does not know in `args.extra`.
 """
 
 import argparse
+import gc
 import importlib
 import logging
 import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from fleetseq import __version__
 from fleetseq.errors import FleetseqError
@@ -44,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = list(sys.argv[1:] if argv is None else argv)
     name = _top_parser().parse_args(words[:1]).command
-    module = importlib.import_module(f"fleetseq.cli.{name.replace('-', '_')}")
+    with _uncollected() if argv is None else nullcontext():
+        module = importlib.import_module(f"fleetseq.cli.{name.replace('-', '_')}")
     parser = argparse.ArgumentParser(
         prog=f"fleetseq {name}", description=module.__doc__, allow_abbrev=False
     )
@@ -73,6 +76,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     print(f"fleetseq {name}: error: {message}", file=sys.stderr)
     return 1
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Modules live as long as the program, so looking for garbage in them only delays it."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def _top_parser() -> argparse.ArgumentParser:

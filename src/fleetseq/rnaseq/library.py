@@ -80,7 +80,8 @@ class Library:
         places = 2 * np.arange(length)
         codes = ((self.barcodes >> 1 & 3).astype(np.int64) << places).sum(axis=1)
         changes = (np.arange(4)[:, None] << places).ravel()
-        return bool(len(np.unique(codes[:, None] ^ changes)) > most)
+        covered = np.sort(codes[:, None] ^ changes, axis=None)  # np.unique is slow to import
+        return bool(1 + np.count_nonzero(np.diff(covered)) > most)
 
     @property
     def chance_match(self) -> float:
