@@ -45,3 +45,12 @@ def _cgroup_values(name: str) -> Iterator[str]:
         for folder in (own, *own.parents):
             if (path := CGROUP_ROOT / controller / folder / name).exists():
                 yield path.read_text().strip()
+
+
+def locale_problem(name: str) -> str | None:
+    """Why this machine's locale keeps `name` out of a file's name, if it does."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError as error:
+        return f"{name!r} cannot name a file in this {error.encoding} locale; set PYTHONUTF8=1"
+    return None

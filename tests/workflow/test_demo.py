@@ -92,3 +92,14 @@ def test_the_tutorial_word_for_word(tmp_path, at):
     printed = at(tmp_path).call("bash", "-e", "-c", "".join(script)).splitlines()
     promised = [line for kind, text in steps if kind == "text" for line in text.splitlines()]
     assert promised and [line for line in promised if line not in printed] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("sheet", "name"), [("samples.tsv", "plate2"), ("dna.tsv", "sample1")])
+def test_a_name_that_the_locale_cannot_spell_is_refused(tmp_path, at, sheet, name):
+    assert main(["demo", str(tmp_path), "--no-run"]) == 0
+    path = tmp_path / "config" / sheet
+    path.write_text(path.read_text().replace(f"\n{name}\t", "\nnaïve\t"), encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = at(tmp_path).call("fleetseq", "run", "-n", fails=True, **ascii_only)
+    assert re.search(rf"{sheet}, line \d.* ascii locale; set PYTHONUTF8=1", printed)

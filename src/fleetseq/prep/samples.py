@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetseq.io.tables import Row, Table, header_key, read_table
+from fleetseq.machine import locale_problem
 
 MAX_SHEET_BYTES = 16 << 20
 MAX_NAME_BYTES = 150
@@ -92,6 +93,8 @@ def _add(sample: Sample, values: dict[str, str]) -> str | None:
         return f"sample {name!r} is {sample.name!r} in an earlier row; spell them alike or apart"
     if re.search(r"[/\\{}]|<[a-z]\w*>|^\.", name) or len(name.encode()) > MAX_NAME_BYTES:
         return f"sample {name!r} cannot name a file; shorten it, and leave out / \\ {{ }} and < >"
+    if problem := locale_problem(name):
+        return problem
     if given not in (["alignments"], ["r1"], ["r1", "r2"]):
         return "a row needs either alignments, or r1 and (for pairs) r2"
     if len(set(map(os.path.normpath, paths + sample.files))) < len(paths) + len(sample.files):

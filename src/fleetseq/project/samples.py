@@ -10,6 +10,7 @@ from typing import Any
 
 from fleetseq.errors import FleetseqError, InputError
 from fleetseq.io.tables import Row, Table, header_key, read_table
+from fleetseq.machine import locale_problem
 from fleetseq.project.schema import SchemaError, closest, conform, find_key, load_schema
 from fleetseq.project.settings import Settings
 from fleetseq.rnaseq.protocols import PROTOCOLS, Layout, parse_structure
@@ -68,7 +69,7 @@ def plate_name_problem(name: str) -> str | None:
         return f"plate {name!r} names a folder, where {mark[0]!r} cannot stand; rename it"
     if len(name.encode()) > MAX_PLATE_NAME_BYTES:
         return f"the plate's name is longer than {MAX_PLATE_NAME_BYTES} bytes; shorten it"
-    return None
+    return locale_problem(name)
 
 
 def read_plates(settings: Settings, folder: Path = Path()) -> dict[str, Plate]:
