@@ -18,10 +18,11 @@ WORKER_START = """#!/bin/bash
 set -eu
 trap 'shutdown -h now' ERR
 dnf install -y docker amazon-ecr-credential-helper
-mkdir -p /root/.docker
-echo '{{"credHelpers": {helpers}}}' > /root/.docker/config.json
+export HOME=~root
+mkdir -p ~/.docker
+echo '{{"credHelpers": {helpers}}}' > ~/.docker/config.json
 systemctl enable --now docker
-HOME=/root docker run --detach --init --restart always --network host --stop-timeout 30 \\
+docker run --detach --init --restart always --network host --stop-timeout 30 \\
   --env AWS_REGION=${{AWS::Region}} --env {name}=${{AWS::StackName}} --env {graylog} \\
   {image} fleetseq worker
 """
