@@ -36,7 +36,7 @@ def main() -> None:
 
     sampler = load_sampler()
     sampler.sample_every(TICK_MICROSECONDS)
-    status = cli.main(sys.argv[1:])
+    status = cli.main()
     sampler.sample_every(0)
     _, with_gil, free = (ctypes.c_long * 3).in_dll(sampler, "samples")
     directing = time.thread_time() / time.process_time()

@@ -1,4 +1,4 @@
-"""The cores and memory that this process may really use, container limits included."""
+"""What this process may really use: cores and memory, container limits included, and file names."""
 
 import os
 import re
